@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(ValueError):
+    """A fault in the call or the data. The message names the cause and the remedy."""

@@ -1,0 +1,1 @@
+"""One model at one class count: starts, search, standard errors and diagnostics."""

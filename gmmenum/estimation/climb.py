@@ -1,0 +1,63 @@
+"""Running a batch of starts to their maxima."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmenum.estimation.collapse import collapsed
+from gmmenum.estimation.problem import EXACT_TOLERANCE, Climbs, Problem
+from gmmenum.estimation.starts import Starts
+
+
+@dataclass(frozen=True)
+class Pace:
+    exact: bool  # double precision
+    tolerance: float
+    most_passes: int
+    slack: float  # a climb is abandoned when it expects to gain less than this share of its distance from the best
+
+
+ROUGH = Pace(exact=False, tolerance=2e-4, most_passes=120, slack=5e-4)
+SHARP = Pace(exact=True, tolerance=2e-4, most_passes=200, slack=2e-3)
+FINAL = Pace(exact=True, tolerance=EXACT_TOLERANCE, most_passes=800, slack=2e-5)
+
+
+def climb(
+    problem: Problem, n_classes: int, starts: Starts, pace: Pace, bar: float = -np.inf, enough: float = np.inf
+) -> Climbs:
+    """`bar` is the best log-likelihood so far, and all climbs stop once one passes `enough`.
+
+    Collapsed solutions get a log-likelihood of minus infinity.
+    """
+    layout = problem.layout(n_classes)
+    passes = pace.most_passes + 3 * layout.n_parameters
+
+    def run(batch: Starts, trust_leader: bool = "residuals" not in problem.spec.vary) -> Climbs:
+        goal = enough + 0.05 + 1e-6 * problem.n_observations if trust_leader else np.inf
+        with problem.workers:
+            maximise = problem.optimiser(n_classes, pace.exact).maximise
+            climbs = Climbs(
+                *maximise(batch.points, batch.scales, pace.tolerance, passes, pace.slack, bar, goal, trust_leader)
+            )
+            if not pace.exact:
+                _rescore(problem, n_classes, climbs)
+            fallen = collapsed(layout, climbs.points)
+        if trust_leader and fallen.any():
+            return run(batch, trust_leader=False)
+        climbs.logliks[fallen] = -np.inf
+        return climbs
+
+    # Batches follow from the size of the job alone, never from the number of workers.
+    work = problem.n_people * n_classes * (layout.n_columns + layout.n_covariates)
+    count = max(min(work // 60_000, len(starts) // 60), 1)
+    batches = [starts[part * len(starts) // count : (part + 1) * len(starts) // count] for part in range(count)]
+    first, *others = problem.workers.map(run, batches)
+    return sum(others, first)
+
+
+def _rescore(problem: Problem, n_classes: int, climbs: Climbs) -> None:
+    """Single precision blurs long sums and steep logits, so measure the contenders among those again."""
+    blur = 1e-7 * (3 * problem.n_observations + problem.n_people * np.abs(climbs.points).max(axis=1))
+    unsure = (blur > 0.004) & (climbs.logliks > climbs.best_loglik - 1 - 10 * blur.max())
+    if unsure.any():
+        climbs.logliks[unsure] = problem.logliks(n_classes, climbs.points[unsure])

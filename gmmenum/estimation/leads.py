@@ -1,0 +1,69 @@
+"""Where a solution fits badly, and so where one more class might gain most."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gmmenum.estimation.problem import Problem
+from gmmenum.model.parameters import Floats, softmax
+
+N_DIRECTIONS = 96
+N_DEPTHS = 24
+MOST_CELLS = 200_000
+
+
+class Leads:
+    """What a new class would gain from a set of people, if only its growth means were free."""
+
+    def __init__(self, problem: Problem, parent: Floats, rng: np.random.Generator) -> None:
+        layout, means = problem.layout(len(parent)), slice(problem.spec.n_class_means)
+        self.host = host = int(layout.shares(parent, 1000).round(6).argmax())
+        alone = parent[host, : layout.n_first]
+        root = np.linalg.cholesky(problem.information(1, alone)[means, means] / problem.n_people)
+        self._to_means = np.linalg.inv(root)
+        self._host_means = alone[means]
+        self._pulls = problem.scores(1, alone)[:, means] @ self._to_means.T
+        self._losses = np.zeros(problem.n_people)  # from moving a person into the host class
+        if len(parent) > 1:
+            densities = problem.densities(len(parent), parent[None])[0].T
+            priors = softmax(parent[:, layout.n_first : -1] @ layout.covariates.T + parent[:, -1:], axis=0)
+            self._losses = np.log((priors * densities).sum(axis=0) / densities[host])
+        self.outliers = np.argsort((self._losses - (self._pulls**2).sum(axis=1) / 2).round(6), kind="stable")
+        if layout.n_covariates:
+            self.thresholds, self.threshold_means = self._rank_thresholds(layout.covariates, rng)
+
+    def means_of(self, people: NDArray[np.intp]) -> Floats:
+        """The growth means that suit each of these people best."""
+        return self._host_means + self._pulls[people] @ self._to_means
+
+    def _rank_thresholds(self, covariates: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Logits (covariates, 1) that rise by 1 across their gap, most promising first, and the growth means of the people beyond each."""
+        n_people, n_covariates = covariates.shape
+        directions = np.array([[1.0], [-1.0]])
+        if n_covariates > 1:
+            count = int(np.clip(MOST_CELLS // n_people, 8, N_DIRECTIONS))
+            people = np.r_[self.outliers[: count // 4], rng.integers(n_people, size=count - count // 4)]
+            directions = covariates[people] + rng.normal(size=(len(people), n_covariates)) * rng.random((len(people), 1))
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        positions = directions @ covariates.T
+        order = np.argsort(-positions, axis=1)
+        positions = np.take_along_axis(positions, order, axis=1)
+        pulls = np.cumsum(self._pulls.T[:, order[:, :-1]], axis=2)
+        counts = np.arange(1, n_people)
+        # Refitting the old classes takes back part of a large group's difference: its share, and its slope on x.
+        sizes = np.maximum(counts - (counts**2 + np.cumsum(positions[:, :-1], axis=1) ** 2) / n_people, counts / 20)
+        gains = (pulls**2).sum(axis=0) / (2 * (counts if self._losses.any() else sizes))
+        gains -= np.cumsum(self._losses[order[:, :-1]], axis=1)
+        gains = np.where(np.diff(positions) < -1e-6, gains.round(6), -np.inf)
+
+        edges = np.unique(np.geomspace(1, 0.6 * n_people, N_DEPTHS).astype(int)) - 1
+        cuts = np.column_stack([low + gains[:, low:high].argmax(axis=1) for low, high in pairwise(edges)])
+        ranked = np.argsort(-np.take_along_axis(gains, cuts, axis=1), axis=None, kind="stable")
+        line, cut = ranked // cuts.shape[1], cuts.ravel()[ranked]
+        # Many directions cut off the same few people.
+        distinct = np.sort(np.unique(gains[line, cut], return_index=True)[1])
+        line, cut = line[distinct], cut[distinct]
+        logits = np.column_stack([directions[line], -(positions[line, cut] + positions[line, cut + 1]) / 2])
+        logits /= np.maximum(positions[line, cut] - positions[line, cut + 1], 1e-6)[:, None]
+        return logits, self._host_means + (pulls[:, line, cut] / counts[cut]).T @ self._to_means

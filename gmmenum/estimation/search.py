@@ -1,0 +1,162 @@
+"""The multi-start search for the maximum at one class count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmenum.estimation.climb import FINAL, ROUGH, SHARP, Pace, climb
+from gmmenum.estimation.problem import Climbs, Problem
+from gmmenum.estimation.starts import Proposer, as_starts
+from gmmenum.estimation.thresholds import STEEP, hard_thresholds, soften, steepness
+from gmmenum.model.parameters import Floats
+
+SAME_MAXIMUM = 0.02
+MOST_ROUNDS = 4
+FRESH_SHARE = 0.6
+N_POLISHED = 8
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """The best solution found, in the frame's coordinates."""
+
+    n_classes: int
+    point: Floats
+    loglik: float
+    converged: bool
+    n_starts: int
+    replicated: int
+
+
+def leaders(climbs: Climbs, count: int, apart: float = SAME_MAXIMUM) -> Climbs:
+    """The best climbs that reached different heights."""
+    order = np.argsort(-climbs.logliks, kind="stable")[: np.isfinite(climbs.logliks).sum()]
+    _, firsts = np.unique((climbs.best_loglik - climbs.logliks[order]) // apart, return_index=True)
+    return climbs[order[firsts[:count]]]
+
+
+class Search:
+    """Looks for solutions with one class more than the rows `parent`, and gives up once one passes `enough`."""
+
+    def __init__(self, problem: Problem, parent: Floats, rng: np.random.Generator, enough: float = np.inf) -> None:
+        self.problem, self.parent, self.rng, self.enough = problem, parent, rng, enough
+        self.n_classes = len(parent) + 1
+        self.layout = problem.layout(self.n_classes)
+        self.proposer = Proposer(problem, soften(self.layout, parent), rng)
+        self.climbs = Climbs(np.empty((0, self.layout.n_parameters)), np.empty(0), np.empty(0, bool))
+        self._origins = np.empty(0)  # the height of the solution that a climb merely carried on from
+        self._sharpened = np.empty(0)
+        self._n_cuts = 0
+
+    @property
+    def satisfied(self) -> bool:
+        return self.climbs.best_loglik > self.enough
+
+    def run(self, rows: Floats, pace: Pace = ROUGH, origins: Floats | float = -np.inf) -> None:
+        if len(rows):
+            starts = as_starts(self.layout, rows)
+            self.climbs += climb(self.problem, self.n_classes, starts, pace, self.climbs.best_loglik, self.enough)
+            self._origins = np.concatenate([self._origins, np.broadcast_to(origins, len(rows))])
+
+    def explore(self, n_starts: int) -> None:
+        """One round: new starts, variations on the best so far, and hard thresholds."""
+        n_fresh = n_starts if n_starts < 100 else round(FRESH_SHARE * n_starts)
+        self.run(self.proposer.fresh(n_fresh))
+        if n_starts > n_fresh and not self.satisfied:
+            self._vary(n_starts - n_fresh)
+        if self.layout.n_covariates and not self.satisfied:
+            ranks = slice(self._n_cuts, self._n_cuts + max(n_starts // 25, 8))
+            self._n_cuts = ranks.stop
+            self.run(self.proposer.cut_off(self.parent, ranks), SHARP)
+            self._sharpen(max(n_starts // 25, 2))
+
+    def _vary(self, count: int) -> None:
+        best = leaders(self.climbs, 6, apart=0.05)
+        if not len(best):
+            return
+        which = (len(best) * self.rng.random(count) ** 2).astype(int)
+        rows = np.array([soften(self.layout, each) for each in self.layout.rows(best.points)])[which]
+        n_nudged = count // 2 if self.layout.n_covariates else 0
+        varied = [self.proposer.nudge(rows[:n_nudged])] if n_nudged else []
+        origins = np.where(np.arange(count) < n_nudged, best.logliks[which], -np.inf)
+        self.run(np.concatenate([*varied, self.proposer.replace_class(rows[n_nudged:])]), origins=origins)
+
+    def _sharpen(self, n_sources: int) -> None:
+        """Try hard thresholds in place of the leaders' steep logits, until that stops helping."""
+        before = -np.inf
+        while self.climbs.best_loglik > before + SAME_MAXIMUM and not self.satisfied:
+            before = self.climbs.best_loglik
+            near = self.climbs[self.climbs.logliks > before - 3]
+            tried = (np.abs(near.logliks[:, None] - self._sharpened) < SAME_MAXIMUM / 4).any(axis=1)
+            sources = leaders(near[~tried & (steepness(self.layout, near.points) > STEEP)], n_sources, apart=0.05)
+            if not len(sources):
+                return
+            self._sharpened = np.concatenate([self._sharpened, sources.logliks])
+            rows, logliks, which = hard_thresholds(self.problem, self.layout, sources, self.rng)
+            chosen = np.argsort(-logliks.round(6), kind="stable")[: max(3 * n_sources, 8)]
+            self.run(rows[chosen], SHARP, sources.logliks[which[chosen]])
+
+    def polish(self) -> Climbs:
+        """Finish the leaders in double precision."""
+        best = leaders(self.climbs, N_POLISHED, apart=SAME_MAXIMUM / 4)
+        best = best[best.logliks > best.best_loglik - 1]
+        if not len(best):
+            return best
+        polished = climb(self.problem, self.n_classes, as_starts(self.layout, self.layout.rows(best.points)), FINAL)
+        # Climbs that stopped level with a leader were on their way to the same place.
+        distances = np.abs(self.climbs.logliks[:, None] - best.logliks)
+        level = distances.min(axis=1) < SAME_MAXIMUM / 8
+        self.climbs.logliks[level] = polished.logliks[distances[level].argmin(axis=1)]
+        return polished
+
+    def replicated(self, loglik: float) -> int:
+        """How many climbs reached this height without starting from it."""
+        return int(((self.climbs.logliks > loglik - SAME_MAXIMUM) & (self._origins < loglik - SAME_MAXIMUM)).sum())
+
+    def is_rugged(self) -> bool:
+        """Whether a steep logit is among the leaders. Maxima are then many, and each is hard to hit."""
+        near = leaders(self.climbs[self.climbs.logliks > self.climbs.best_loglik - 1], N_POLISHED)
+        return bool((steepness(self.layout, near.points) > STEEP).any())
+
+
+def find_maximum(
+    problem: Problem,
+    parent: Floats,
+    n_starts: int,
+    rng: np.random.Generator,
+    nested: Floats | None = None,
+    enough: float = np.inf,
+) -> Maximum:
+    """The best solution with one class more than the rows `parent`. It is no worse than they, or the rows `nested`."""
+    search = Search(problem, parent, rng, enough)
+    layout, n_classes = search.layout, search.n_classes
+
+    largest = search.proposer.leads.host
+    twins = np.concatenate([parent, parent[[largest]]])
+    twins[[largest, -1], -1] -= np.log(2)
+    points = layout.points(np.stack([twins] if nested is None else [twins, nested]))
+    # Twin classes are as stationary as their parent; the nested solution has yet to climb.
+    best = Climbs(points, problem.logliks(n_classes, points), np.arange(len(points)) == 0)
+    if nested is not None:
+        search.run(nested[None], SHARP)
+
+    for n_rounds in range(1, MOST_ROUNDS + 1):
+        search.explore(n_starts)
+        if search.satisfied:
+            best += leaders(search.climbs, 1)
+            break
+        if n_rounds == 1 or search.climbs.best_loglik > best.best_loglik + SAME_MAXIMUM / 4:
+            best += search.polish()
+        replicated = search.replicated(best.best_loglik)
+        if (n_rounds > 1 and replicated >= 6) or (replicated >= 2 and not search.is_rugged()):
+            break
+    best = leaders(best, 1)
+    replicated = max(search.replicated(best.best_loglik), 1)
+    return Maximum(n_classes, best.points[0], best.best_loglik, bool(best.converged[0]), len(search.climbs), replicated)
+
+
+def one_class_maximum(problem: Problem) -> Maximum:
+    climbs = problem.one_class_climbs
+    replicated = int((climbs.logliks > climbs.best_loglik - SAME_MAXIMUM).sum())
+    best = problem.one_class
+    return Maximum(1, best.points[0], best.best_loglik, bool(best.converged[0]), len(climbs), replicated)

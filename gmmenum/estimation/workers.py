@@ -1,0 +1,60 @@
+"""Threads for the compiled core. How many there are never changes a result."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Stopped(Exception):
+    """Another thread was interrupted or failed."""
+
+
+class Workers:
+    """`map` may nest freely; `with workers:` holds one of the `jobs` cores."""
+
+    def __init__(self, jobs: int = 1) -> None:
+        self.jobs = jobs
+        self.stop = bytearray(1)  # the core polls this
+        self._cores = threading.Semaphore(jobs)
+        self._held = threading.local()
+
+    def __enter__(self) -> None:
+        self._held.depth = getattr(self._held, "depth", 0) + 1
+        if self._held.depth == 1:
+            self._cores.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._held.depth -= 1
+        if not self._held.depth:
+            self._cores.release()
+        if self.stop[0]:
+            raise Stopped
+
+    def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        """Items start in order, and may wait for earlier ones."""
+        if self.jobs == 1 or len(items) < 2 or getattr(self._held, "depth", 0):
+            return [function(item) for item in items]
+        return self.in_threads(function, items)
+
+    def in_threads(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        """As `map`, but this thread only waits, and so notices Ctrl-C at once."""
+        with ThreadPoolExecutor(len(items)) as pool:
+            try:
+                futures = [pool.submit(function, item) for item in items]
+                while (state := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
+                    for future in state.done:
+                        if not isinstance(future.exception(), Stopped):
+                            future.result()
+                return [future.result() for future in futures]
+            except BaseException:
+                self.stop[0] = 1
+                raise

@@ -1,0 +1,1 @@
+"""What a model is: its specification, its parameters, and drawing data from it."""
