@@ -13,7 +13,9 @@ cdef extern from "lanes.h" nogil:
     vec exponent_of(vec value)
     vec mantissa_of(vec value)
 
-REAL = np.float32 if sizeof(real) == 4 else np.float64
+cdef enum:
+    TILE = 8
+
 cdef real LN2 = np.log(2)
 cdef real LOG2_E = 1 / np.log(2)
 cdef real SQRT2 = np.sqrt(2)
@@ -40,15 +42,22 @@ cdef inline vec negligible_power() noexcept nogil:
     return splat(-50 if sizeof(real) == 4 else -300)
 
 
-cdef inline vec exp2(vec power) noexcept nogil:
-    cdef int term
-    power = larger(power, negligible_power())
-    cdef vec rounded = power + ROUNDER
-    cdef vec fraction = power - (rounded - ROUNDER)
-    cdef vec value = splat(EXP2_SERIES[exp2_terms() - 1])
+cdef inline void exp2(vec* powers, int count) noexcept nogil:
+    """In place, for at most TILE values. Taking them in step hides each operation's latency."""
+    cdef vec rounded[TILE]
+    cdef vec fraction[TILE]
+    cdef int i, term
+    for i in range(count):
+        fraction[i] = larger(powers[i], negligible_power())
+        rounded[i] = fraction[i] + ROUNDER
+    for i in range(count):
+        fraction[i] -= rounded[i] - ROUNDER
+        powers[i] = splat(EXP2_SERIES[exp2_terms() - 1])
     for term in range(exp2_terms() - 2, -1, -1):
-        value = value * fraction + EXP2_SERIES[term]
-    return scale_by_power(value, rounded)
+        for i in range(count):
+            powers[i] = powers[i] * fraction[i] + EXP2_SERIES[term]
+    for i in range(count):
+        powers[i] = scale_by_power(powers[i], rounded[i])
 
 
 cdef struct Product:

@@ -62,7 +62,7 @@ cdef class Optimiser:
         """
         cdef int n_starts = starts.shape[0], next_start = 0, n_active, lane, j
         cdef Climber* climber
-        cdef double gain
+        cdef double gain, little
         cdef bint reached = False, stuck, spent
         self.likelihood.checked_size(starts.shape[1])
         if scales.shape[0] != n_starts or scales.shape[1] != self.size:
@@ -94,7 +94,9 @@ cdef class Optimiser:
                         bar = max(bar, climber.loglik)
                     gain = max(climber.slope / 2, climber.progress)
                     if not climber.retreats:
-                        climber.calm = climber.calm + 1 if gain < max(tolerance, slack * (bar - climber.loglik)) else 0
+                        # The last few climbs leave lanes idle, so they get less patience.
+                        little = max(tolerance, slack * (bar - climber.loglik) * LANES / n_active)
+                        climber.calm = climber.calm + 1 if gain < little else 0
                     stuck = climber.retreats > MOST_RETREATS or not climber.slope > 0
                     spent = climber.passes >= most_passes or climber.largest > LARGEST_PARAMETER
                     if stuck and climber.resets < MOST_RESETS and isfinite(climber.loglik) and not gain < tolerance:

@@ -1,8 +1,5 @@
 # The loop over people, where nearly all the time goes.
 
-cdef enum:
-    TILE = 8
-
 
 cdef inline void softmax_tile(
     real* features, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* scratch,
@@ -11,6 +8,7 @@ cdef inline void softmax_tile(
     # n_people is a constant at each call, so these arrays live in registers.
     cdef vec value[TILE]
     cdef vec top[TILE]
+    cdef vec term[TILE]
     cdef vec coefficient, even, odd, product
     cdef int i, k, f
     cdef int constant = n_features - 1
@@ -37,9 +35,11 @@ cdef inline void softmax_tile(
     evidence.exponent += even
     for k in range(n_rivals):
         for i in range(n_people):
-            odd = exp2(scratch[k * TILE + i] - top[i])
-            scratch[k * TILE + i] = odd
-            value[i] += odd
+            term[i] = scratch[k * TILE + i] - top[i]
+        exp2(term, n_people)
+        for i in range(n_people):
+            scratch[k * TILE + i] = term[i]
+            value[i] += term[i]
     product = splat(1)
     for i in range(n_people):
         product *= value[i]
@@ -95,7 +95,8 @@ cdef inline vec normalise(vec* log_weights, int count) noexcept nogil:
     for k in range(1, count):
         top = larger(top, log_weights[k])
     for k in range(count):
-        log_weights[k] = exp2((log_weights[k] - top) * LOG2_E)
+        log_weights[k] = (log_weights[k] - top) * LOG2_E
+        exp2(log_weights + k, 1)
         total += log_weights[k]
     start_product(&evidence)
     multiply(&evidence, total)

@@ -49,7 +49,7 @@ def climb(
 
     # Batches follow from the size of the job alone, never from the number of workers.
     work = problem.n_people * n_classes * (layout.n_columns + layout.n_covariates)
-    count = max(min(work // 60_000, len(starts) // 60), 1)
+    count = 1 if problem.is_small else max(min(work // 30_000, len(starts) // 60), 1)
     batches = [starts[part * len(starts) // count : (part + 1) * len(starts) // count] for part in range(count)]
     first, *others = problem.workers.map(run, batches)
     return sum(others, first)

@@ -63,7 +63,7 @@ class Layout:
         return root @ np.swapaxes(root, -1, -2)
 
     def residual_variances(self, rows: Floats) -> Floats:
-        floors = self._floors[:1] if self.frame.personal_times else self._floors
+        floors = self.floors[:1] if self.frame.personal_times else self.floors
         return rows[..., self.block["deviations"]] ** 2 + floors
 
     def outcome_covariance(self, rows: Floats) -> Floats:
@@ -74,7 +74,7 @@ class Layout:
         return self.frame.loadings @ self.growth_covariance(rows) @ self.frame.loadings.T + residual
 
     @cached_property
-    def _floors(self) -> Floats:
+    def floors(self) -> Floats:
         floors = self.frame.floors
         return floors if self.spec.residuals == "wave" else np.full_like(floors, floors.min())
 
@@ -87,7 +87,7 @@ class Layout:
         """Factors whose shared mean holds where the user's covariates are 0, while their effects differ."""
         return range(self.spec.n_class_means if "effects" in self.spec.vary else self.spec.n_factors, self.spec.n_factors)
 
-    def _mean_structure(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+    def mean_structure(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Growth means, growth effects and direct effects, as the core takes them."""
         shape = rows.shape[:-1]
         effects = rows[..., self.block["effects"]].reshape(*shape, self.spec.n_factors, self.n_covariates)
@@ -106,7 +106,7 @@ class Layout:
         root = np.zeros((len(unit), self.spec.n_random, self.spec.n_random))
         root[(..., *self.triangle)] = unit[:, self.block["root"]]
         deviations = unit[:, self.block["deviations"]] * np.ones(self.n_columns)
-        parts = [*self._mean_structure(unit), root, deviations, unit[:, self.block["logits"]]]
+        parts = [*self.mean_structure(unit), root, deviations, unit[:, self.block["logits"]]]
         offsets = np.zeros((self.n_classes, len(parts)), np.intc)
         links, weights, n_slots = [], [], 0
         for column, part in enumerate(parts):
@@ -128,7 +128,7 @@ class Layout:
             offsets=offsets,
             links=np.ascontiguousarray(np.concatenate(links), np.intc),
             weights=np.concatenate(weights),
-            floors=self._floors,
+            floors=self.floors,
         )
 
     def standard_parameters(self, point: Floats) -> tuple[Parameters, Floats]:
@@ -136,7 +136,7 @@ class Layout:
         return self._parameters(self.rows(point)), self.covariates + self._shift
 
     def _parameters(self, rows: Floats) -> Parameters:
-        means, effects, direct = self._mean_structure(rows)
+        means, effects, direct = self.mean_structure(rows)
         logits, is_de = rows[..., self.n_first :], self.spec.model == "de"
         return Parameters(
             growth_means=means - effects @ self._shift,

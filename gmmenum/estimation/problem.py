@@ -1,5 +1,6 @@
 """One model on one data set, ready to be maximised at any class count."""
 
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -68,6 +69,15 @@ class Problem:
         other = copy(self)
         other._outcomes, other._samples = outcomes, {}
         return other
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a search is too short to share between threads."""
+        return self.n_people * (self.layout(1).n_columns + self.layout(1).n_covariates) < 20_000
+
+    def core_for_task(self) -> AbstractContextManager[None]:
+        """A small task keeps one core throughout, so that no more threads want the GIL than there are cores."""
+        return self.workers if self.is_small else nullcontext()
 
     def layout(self, n_classes: int) -> Layout:
         if n_classes not in self._layouts:

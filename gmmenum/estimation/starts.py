@@ -97,7 +97,7 @@ class Proposer:
         nearer &= rng.random((count, 1)) < 0.7
         nearer[each, chosen] = True
         logits += nearer[:, :, None] * (moved - gap)[:, None]
-        return self._leave_boundary(rows, 0.002)
+        return self.leave_boundary(rows, 0.002)
 
     def _scatter(self, count: int) -> Floats:
         """Every class at a random person."""
@@ -175,9 +175,9 @@ class Proposer:
                     values *= np.exp(0.4 * rng.normal(size=(*rows.shape[:2], 1)) + noise / 2)
                 if name != "deviations":
                     values += noise / 2
-        return self._leave_boundary(rows, 0.02)
+        return self.leave_boundary(rows, 0.02)
 
-    def _leave_boundary(self, rows: Floats, share: float) -> Floats:
+    def leave_boundary(self, rows: Floats, share: float) -> Floats:
         """A standard deviation of zero has no gradient, and would stay there."""
         diagonal, deviations = self.layout.root_diagonal, self.layout.block["deviations"]
         rows[:, :, diagonal] = np.copysign(np.sqrt(rows[:, :, diagonal] ** 2 + share), rows[:, :, diagonal])

@@ -1,0 +1,45 @@
+"""Each wave's distribution. Skew and floors make classes that are not there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmenum.model.observations import Observations
+from gmmenum.model.parameters import Floats
+
+
+@dataclass(frozen=True)
+class Wave:
+    name: str
+    time: float | None  # None with personal times, where one entry covers every visit
+    n: int
+    mean: float
+    sd: float
+    skew: float
+    at_floor: float  # the share of values equal to the wave's lowest
+    at_ceiling: float
+
+
+def describe_waves(data: Observations, names: Sequence[str]) -> list[Wave]:
+    if data.personal_times:
+        return [_describe(names[0], None, data.outcomes[data.observed])]
+    columns = zip(names, data.times.tolist(), data.outcomes.T, strict=True)
+    return [_describe(name, time, values[~np.isnan(values)]) for name, time, values in columns]
+
+
+def _describe(name: str, time: float | None, values: Floats) -> Wave:
+    mean, n = float(values.mean()), len(values)
+    deviations = values - mean
+    squares = deviations * deviations
+    variance = float(squares.mean())
+    return Wave(
+        name=name,
+        time=time,
+        n=n,
+        mean=mean,
+        sd=(variance * n / max(n - 1, 1)) ** 0.5,
+        skew=float(squares @ deviations) / n / variance**1.5 if variance else 0.0,
+        at_floor=float((values == values.min()).mean()),
+        at_ceiling=float((values == values.max()).mean()),
+    )

@@ -1,0 +1,1 @@
+"""Across class counts and models: criteria, LMR, BLRT and the recommendation."""

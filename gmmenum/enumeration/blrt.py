@@ -1,0 +1,85 @@
+"""The bootstrap likelihood ratio test, with Besag and Clifford's sequential p-value.
+
+A draw only has to settle whether its ratio reaches the observed one. Each gets a glance. Then those most likely
+to hide a larger ratio are searched further, until what may still be hidden could hardly change the result.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import exp, factorial
+
+import numpy as np
+
+from gmmenum.enumeration.draws import Bootstrap, Draw
+from gmmenum.model.parameters import Floats
+
+# How often a search of each stage falls short of the full search; benchmarks/blrt.py checks the outcome.
+SHORTFALL_SMOOTH = np.array([0.2, 0.02, 0.005, 0])
+SHORTFALL_RUGGED = np.array([0.6, 0.04, 0.01, 0])  # with a covariate
+SHORTFALL_HARD = np.array([0.8, 0.12, 0.04, 0])  # with several, with class residuals, or with a weak null
+STAGE_COST = np.array([1, 2.5, 8, np.inf])
+DOUBT = 0.1  # the chance left that more search would overturn a rejection
+BIAS = 0.15  # the share of the larger ratios that may stay hidden
+LEAST_EXCEEDANCES = 5
+
+
+@dataclass(frozen=True)
+class Blrt:
+    p: float
+    draws: int
+    failed: int = 0
+
+
+def bootstrap_test(
+    bootstrap: Bootstrap, most_draws: int, alpha: float, verdict_only: bool, progress: Callable[[float], None]
+) -> Blrt:
+    """With `verdict_only`, p is good only for comparing with alpha. `progress` receives shares that add up to 1."""
+    problem, observed = bootstrap.problem, bootstrap.lr
+    fatal = max(int(alpha * (most_draws + 1) + 1e-9), 1)  # this many larger ratios make p > alpha
+    limit = fatal if verdict_only else max(fatal, LEAST_EXCEEDANCES)
+    wave = 1 if verdict_only else 2 if problem.is_small else 4
+    falls_short, shortfall = _shortfall(bootstrap)
+    draws: list[Draw] = []
+    reported = 0.0
+    while True:
+        ratios = np.array([draw.lr for draw in draws])
+        larger = np.flatnonzero(ratios >= observed)
+        n_used = int(larger[limit - 1]) + 1 if len(larger) >= limit else len(draws)
+        if len(larger) < limit and len(draws) < most_draws:
+            # So far above 20 draws, the observed ratio is out of reach of one in twenty.
+            if verdict_only and alpha >= 0.05 and len(draws) >= 20 and observed > 2 * ratios.max() + 6 * shortfall:
+                return Blrt(1 / (most_draws + 1), len(draws))
+            count = min(max(limit - len(larger), 2 * wave), most_draws - len(draws))
+            draws += problem.workers.map(bootstrap.glance, range(len(draws) + 1, len(draws) + count + 1))
+            share = count / most_draws / 2
+        else:
+            stages = np.array([draw.stage for draw in draws[:n_used]])
+            gaps = observed - ratios[:n_used]
+            risks = np.where(gaps > 0, falls_short[stages] * np.exp(-np.abs(gaps) / shortfall), 0)
+            found, hidden = min(len(larger), limit), risks.sum()
+            verdict_open = found < fatal and _poisson_tail(hidden, fatal - found) > DOUBT
+            if not verdict_open and (verdict_only or hidden <= BIAS * (found + 1)):
+                break
+            chosen = np.argsort(-(risks / STAGE_COST[stages]).round(6), kind="stable")[:wave]
+            problem.workers.map(bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0])
+            share = (1 - reported) / 30
+        progress(share)
+        reported += share
+    progress(1 - reported)
+    p = limit / n_used if len(larger) >= limit and n_used < most_draws else (found + 1) / (most_draws + 1)
+    return Blrt(p, n_used, sum(not len(draw.null) for draw in draws[:n_used]))
+
+
+def _shortfall(bootstrap: Bootstrap) -> tuple[Floats, float]:
+    """How often each stage falls short of the full search, and by how much on average when it does."""
+    n_covariates, spiky = bootstrap.null_layout.n_covariates, "residuals" in bootstrap.problem.spec.vary
+    if not n_covariates and not spiky:
+        return SHORTFALL_SMOOTH, 2.0
+    hard = n_covariates > 1 or spiky or bootstrap.simpler is not None
+    return SHORTFALL_HARD if hard else SHORTFALL_RUGGED, 2 + 1.3 * max(n_covariates, 1)
+
+
+def _poisson_tail(mean: float, count: int) -> float:
+    if count > 100:
+        return float(mean > count - 2 * count**0.5)
+    return 1 - exp(-mean) * sum(mean**k / factorial(k) for k in range(count))

@@ -1,0 +1,55 @@
+"""One model at one class count, as users see it."""
+
+from dataclasses import dataclass, field
+
+from gmmenum.enumeration.blrt import Blrt
+from gmmenum.enumeration.lmr import Lmr
+from gmmenum.estimation.diagnostics import DEGENERATE, Separation
+from gmmenum.model.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class Mediation:
+    """The likelihood ratio test of GP-GMM against DE-GMM: do the growth factors carry the whole effect?"""
+
+    lr: float
+    df: int
+    p: float
+
+
+@dataclass
+class Fit:
+    """A failed fit has the flag `failed`, its reason in `notes`, and None for every figure."""
+
+    model: str
+    classes: int
+    n_parameters: int
+    loglik: float | None = None
+    aic: float | None = None
+    bic: float | None = None
+    abic: float | None = None
+    caic: float | None = None
+    hq: float | None = None
+    ht_aic: float | None = None
+    nec: float | None = None
+    clc: float | None = None
+    icl: float | None = None
+    entropy: float | None = None
+    proportions: list[float] | None = None
+    starts: int | None = None
+    best_replicated: int | None = None
+    flags: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    lmr: Lmr | None = None
+    blrt: Blrt | None = None
+    mediation: Mediation | None = None
+    separation: Separation | None = None
+    estimates: Parameters | None = None
+    standard_errors: Parameters | None = None
+    assigned: list[int] | None = None  # people by most likely class
+    average_posteriors: list[list[float | None]] | None = None  # rows: most likely class
+    moves: list[list[int]] | None = None  # people by most likely class under U-GMM (rows) and here (columns)
+
+    @property
+    def degenerate(self) -> bool:
+        return not DEGENERATE.isdisjoint(self.flags)

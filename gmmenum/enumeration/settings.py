@@ -1,0 +1,43 @@
+"""What an enumeration is asked to do."""
+
+from dataclasses import dataclass, field
+
+from gmmenum.errors import InputError
+from gmmenum.model.spec import Spec
+
+MOST_CLASSES = 20
+MOST_STARTS = 100_000
+MOST_DRAWS = 100_000
+MOST_PARAMETERS = 1000
+
+
+@dataclass(frozen=True)
+class Settings:
+    spec: Spec = field(default_factory=Spec)  # its `model` gives way to each of `models`
+    models: tuple[str, ...] = ("u",)
+    least_classes: int = 1
+    most_classes: int = 4
+    starts: int = 400
+    draws: int = 99
+    alpha: float = 0.05
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.least_classes <= self.most_classes <= MOST_CLASSES:
+            raise InputError(f"--classes must be a count or a rising range between 1 and {MOST_CLASSES}, such as 1..4.")
+        if not 1 <= self.starts <= MOST_STARTS:
+            raise InputError(f"--starts must be between 1 and {MOST_STARTS:,}.")
+        if not 0 < self.alpha < 1:
+            raise InputError("--alpha must be between 0 and 1, such as 0.05.")
+        if not 0 <= self.draws <= MOST_DRAWS:
+            raise InputError(f"--draws must be between 0 and {MOST_DRAWS:,}.")
+        if self.seed < 0:
+            raise InputError("--seed must be 0 or more.")
+
+    @property
+    def counts(self) -> range:
+        return range(self.least_classes, self.most_classes + 1)
+
+    @property
+    def blrt_can_reject(self) -> bool:
+        return self.alpha * (self.draws + 1) >= 1 - 1e-9

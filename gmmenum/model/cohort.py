@@ -1,0 +1,78 @@
+"""Who is in a study and when they are seen, as distributions that hold no person's data."""
+
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gmmenum.model.draw import Sampler
+from gmmenum.model.observations import Observations
+from gmmenum.model.parameters import Floats, Parameters, matrix_root, polynomial
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """One variable's distribution. `shares` of the people lie at, or for `continuous` around, each of `values`."""
+
+    kind: Literal["normal", "continuous", "discrete", "categorical"]
+    values: list[float] = field(default_factory=list)
+    shares: list[float] = field(default_factory=list)
+
+    def from_normal(self, scores: Floats) -> Floats:
+        """The columns, along a new last axis, of people with these standard normal scores."""
+        if self.kind == "normal":
+            return scores[..., None]
+        upper, quantile = np.cumsum(self.shares), NormalDist().inv_cdf
+        if self.kind == "continuous":
+            return np.interp(scores, [quantile(p) for p in upper - np.divide(self.shares, 2)], self.values)[..., None]
+        level = np.searchsorted([quantile(p) for p in upper[:-1]], scores)[..., None]
+        return np.take(self.values, level) if self.kind == "discrete" else 1.0 * (level == np.arange(1, len(upper)))
+
+
+@dataclass(frozen=True)
+class Cohort:
+    last_wave: list[float]  # the share of people whose last visit is each wave
+    attendance: list[float]  # the chance of being seen at each wave before one's last
+    times: list[float] | None = None  # None with personal times, which come from the next two
+    first_time: Marginal | None = None
+    interval: Marginal | None = None
+    covariates: list[Marginal] = field(default_factory=list)
+    correlation: list[list[float]] = field(default_factory=list)  # of the covariates' normal scores
+    centre: list[float] = field(default_factory=list)  # subtracted from the columns before the model sees them
+
+    def draw_covariates(self, scores: Floats) -> Floats:
+        """Covariate columns from independent standard normal scores."""
+        if not self.covariates:
+            return scores
+        scores = scores @ matrix_root(np.array(self.correlation))
+        return np.hstack([each.from_normal(column) for each, column in zip(self.covariates, scores.T, strict=True)])
+
+    def draw_times(self, n: int, rng: np.random.Generator) -> Floats:
+        if self.first_time is None or self.interval is None:
+            return np.array(self.times, float)
+        first = self.first_time.from_normal(rng.standard_normal(n))
+        intervals = self.interval.from_normal(rng.standard_normal((n, len(self.last_wave) - 1)))[..., 0]
+        return np.cumsum(np.hstack([first, intervals]), axis=1)
+
+    def draw_attendance(self, n: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+        waves = np.arange(len(self.last_wave))
+        last = rng.choice(waves, (n, 1), p=self.last_wave)
+        seen: NDArray[np.bool_] = (waves == last) | ((waves < last) & (rng.random((n, len(waves))) < self.attendance))
+        return seen
+
+
+@dataclass(frozen=True)
+class Population:
+    parameters: Parameters
+    cohort: Cohort
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Observations, NDArray[np.intp]]:
+        """A data set, and each person's true class."""
+        covariates = self.cohort.draw_covariates(rng.standard_normal((n, len(self.cohort.covariates))))
+        times = self.cohort.draw_times(n, rng)
+        loadings = polynomial(times, self.parameters.n_factors)
+        outcomes, classes = Sampler(self.parameters, loadings, covariates - self.cohort.centre).draw(rng)
+        outcomes[~self.cohort.draw_attendance(n, rng)] = np.nan
+        return Observations(outcomes, times, covariates), classes
