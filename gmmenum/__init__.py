@@ -1,1 +1,21 @@
+"""Decide how many classes a growth mixture model needs."""
+
+from typing import TYPE_CHECKING, Any
+
+from gmmenum.errors import InputError
+
+if TYPE_CHECKING:
+    from gmmenum.api import fit, load
+    from gmmenum.result import Result
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "Result", "fit", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `gmmenum --help` loads no numerical library.
+    if name not in __all__:
+        raise AttributeError(f"module 'gmmenum' has no attribute '{name}'")
+    from gmmenum import api
+
+    return getattr(api, name)

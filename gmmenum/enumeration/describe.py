@@ -6,15 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gmmenum.enumeration.criteria import set_criteria
-from gmmenum.enumeration.fits import Fit
+from gmmenum.enumeration.fits import Anchored, Curves, Fit
 from gmmenum.estimation.diagnostics import flags, separation
 from gmmenum.estimation.inference import Sandwich, standard_errors
+from gmmenum.estimation.layout import Layout
 from gmmenum.estimation.problem import Problem
 from gmmenum.estimation.search import Maximum
+from gmmenum.model.observations import Observations
+from gmmenum.model.parameters import Floats, Parameters
+from gmmenum.plain import plain
+
+N_CURVE_POINTS = 21
 
 
 def describe(
-    problem: Problem, maximum: Maximum, errors: Sandwich, wave_names: Sequence[str], brief: bool
+    problem: Problem, maximum: Maximum, errors: Sandwich, data: Observations, wave_names: Sequence[str], brief: bool
 ) -> tuple[Fit, NDArray[np.int8]]:
     """The fit, and everyone's most likely class. A `brief` fit holds only what a recommendation reads."""
     n_classes, layout = maximum.n_classes, problem.layout(maximum.n_classes)
@@ -34,11 +40,26 @@ def describe(
     if n_classes > 1:
         fit.separation = separation(layout, rows, sizes / sizes.sum())
     if not brief:
-        fit.estimates = layout.user_parameters(maximum.point, order)
-        fit.standard_errors = standard_errors(layout, maximum.point, order, errors)
+        _add_estimates(fit, layout, maximum.point, order, errors, data)
         fit.assigned = np.bincount(likeliest, minlength=n_classes).tolist()
         fit.average_posteriors = [
             posteriors[likeliest == k].mean(axis=0).tolist() if count else [None] * n_classes
             for k, count in enumerate(fit.assigned)
         ]
     return fit, likeliest.astype(np.int8)
+
+
+def _add_estimates(
+    fit: Fit, layout: Layout, point: Floats, order: NDArray[np.intp], errors: Sandwich, data: Observations
+) -> None:
+    def counted_from(origin: float) -> tuple[Parameters, Parameters]:
+        deviations = standard_errors(lambda at: dict(layout.user_parameters(at, order, origin).items()), point, errors)
+        return layout.user_parameters(point, order, origin), Parameters(**deviations)
+
+    first, last = data.time_range
+    fit.estimates, fit.standard_errors = counted_from(0)
+    if min(abs(first), abs(last)) > last - first:
+        fit.anchored = Anchored(first, *counted_from(first))
+    times = np.linspace(first, last, N_CURVE_POINTS) if data.personal_times else data.times
+    deviations = standard_errors(lambda at: {"curves": layout.user_curves(at, order, times)}, point, errors)["curves"]
+    fit.curves = Curves(times.tolist(), layout.user_curves(point, order, times).tolist(), plain(deviations))

@@ -157,7 +157,7 @@ class Enumeration:
                     raise InputError(self._refusal(chain.model, count, check_data=False) or chain.failure)
                 with chain.problem.core_for_task():
                     errors = sandwich(chain.problem, chain.maxima[count])
-                    fit, likeliest = describe(chain.problem, chain.maxima[count], errors, self.wave_names, self.verdict_only)
+                    fit, likeliest = describe(chain.problem, chain.maxima[count], errors, self.data, self.wave_names, self.verdict_only)
                     fit.lmr = lmr_test(chain.lr(count), errors, smaller) if smaller else None
                 self._likeliest[chain.model, count], smaller = likeliest, errors
             except (InputError, *NUMERICAL_FAULTS) as error:

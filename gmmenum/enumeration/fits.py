@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 from gmmenum.enumeration.blrt import Blrt
 from gmmenum.enumeration.lmr import Lmr
+from gmmenum.errors import InputError
 from gmmenum.estimation.diagnostics import DEGENERATE, Separation
 from gmmenum.model.parameters import Parameters
+from gmmenum.model.spec import model_name
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,24 @@ class Mediation:
     lr: float
     df: int
     p: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each class's mean outcome over time, at the sample's average covariates."""
+
+    times: list[float]
+    means: list[list[float]]
+    standard_errors: list[list[float | None]]
+
+
+@dataclass(frozen=True)
+class Anchored:
+    """The estimates with time counted from `origin`. Where time 0 is far off, only these keep their digits."""
+
+    origin: float
+    estimates: Parameters
+    standard_errors: Parameters
 
 
 @dataclass
@@ -46,9 +66,17 @@ class Fit:
     separation: Separation | None = None
     estimates: Parameters | None = None
     standard_errors: Parameters | None = None
+    anchored: Anchored | None = None
+    curves: Curves | None = None
     assigned: list[int] | None = None  # people by most likely class
     average_posteriors: list[list[float | None]] | None = None  # rows: most likely class
     moves: list[list[int]] | None = None  # people by most likely class under U-GMM (rows) and here (columns)
+
+    def solution(self) -> Anchored:
+        """The estimates in the form that is safe to compute with."""
+        if self.estimates is None or self.standard_errors is None:
+            raise InputError(f"{model_name(self.model)} with {self.classes} classes has no solution. {' '.join(self.notes)}")
+        return self.anchored or Anchored(0.0, self.estimates, self.standard_errors)
 
     @property
     def degenerate(self) -> bool:

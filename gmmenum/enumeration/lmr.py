@@ -25,7 +25,7 @@ def lmr_test(lr: float, larger: Sandwich, smaller: Sandwich) -> Lmr:
     signed[:size, :size], signed[size:, size:] = larger.covariance, -smaller.covariance
     # This symmetric matrix has the eigenvalues of [[B11 V1, B10 V0], [-B01 V1, -B00 V0]].
     root = matrix_root(scores.T @ scores)
-    weights = np.linalg.eigvalsh(root @ signed @ root)
+    weights = np.linalg.eigvalsh(root.T @ signed @ root)
     mean, sd = float(weights.sum()), float(np.sqrt(2 * (weights**2).sum()))
     if lr < 1e-4:
         # The two models are one and the same, and the weights are rounding errors.

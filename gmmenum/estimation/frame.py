@@ -18,7 +18,7 @@ VARIANCE_FLOOR = 1e-8
 
 @dataclass(frozen=True)
 class Frame:
-    """A user's outcome is `scale * outcome + trend`, and growth factors convert by `to_user_factors`."""
+    """A user's outcome is `scale * outcome` plus a trend. Here time is (user's - time_mean) / time_unit."""
 
     order: NDArray[np.intp]  # where each person here stands in the user's data
     outcomes: Floats  # (N, T)
@@ -26,8 +26,10 @@ class Frame:
     loadings: Floats  # (T, q) or (N, T, q)
     covariates: Floats  # (N, P): mean 0, identity covariance
     scale: float
-    trend: Floats  # (q,), in the user's units
-    to_user_factors: Floats  # (q, q), upper triangular, so the first factors span the same curves in both
+    time_mean: float
+    time_unit: float
+    trend: Floats  # (q,): coefficients of the powers of time
+    basis: Floats  # (q, q): loadings = powers of time @ basis. Being triangular, it keeps the first factors' span.
     whitening: Floats  # (P, P): covariates = (user's - their mean) @ whitening
     covariate_shift: Floats  # (P,): covariates + this is 0 where the model's covariates are 0
     floors: Floats  # (T,)
@@ -37,6 +39,12 @@ class Frame:
     @property
     def personal_times(self) -> bool:
         return self.loadings.ndim == 3
+
+    def to_user_factors(self, origin: float) -> tuple[Floats, Floats]:
+        """A and b such that the user's growth factors, with time counted from `origin`, are A @ factors + b."""
+        factors, shift = range(len(self.trend)), origin - self.time_mean
+        expand = np.array([[comb(b, a) * shift ** max(b - a, 0) / self.time_unit**b for b in factors] for a in factors])
+        return self.scale * expand @ self.basis, expand @ self.trend
 
     def whitened_by(self, information: Floats, covariance: Floats) -> "Frame":
         """Change basis so that one person carries unit information on each growth mean."""
@@ -48,7 +56,7 @@ class Frame:
         return replace(
             self,
             loadings=loadings,
-            to_user_factors=self.to_user_factors @ basis,
+            basis=self.basis @ basis,
             covariance=covariance,
             departures=departures,
         )
@@ -66,10 +74,6 @@ def standardise(data: Observations, n_factors: int, center: bool) -> Frame:
     residuals = np.where(observed, data.outcomes - level - loadings @ trend, 0)
     scale = float(np.copysign(np.sqrt((residuals**2).sum() / len(times)), (residuals**2 * residuals).sum()))
     outcomes = residuals / scale
-
-    # Expand ((t - origin) / unit)^b in powers of t.
-    factors = range(n_factors)
-    expand = np.array([[comb(b, a) * (-origin) ** max(b - a, 0) / unit**b for b in factors] for a in factors]) @ basis
     covariates, whitening, shift = _whiten(data.covariates, outcomes, center)
 
     patterns = np.where(observed, data.times, np.inf) if data.personal_times else np.packbits(~observed, axis=1)
@@ -84,8 +88,10 @@ def standardise(data: Observations, n_factors: int, center: bool) -> Frame:
         loadings=loadings[order] if data.personal_times else loadings,
         covariates=covariates[order],
         scale=scale,
-        trend=expand @ trend + level * np.eye(n_factors)[0],
-        to_user_factors=scale * expand,
+        time_mean=float(origin),
+        time_unit=float(unit),
+        trend=basis @ trend + level * np.eye(n_factors)[0],
+        basis=basis,
         whitening=whitening,
         covariate_shift=shift,
         floors=VARIANCE_FLOOR * variances,

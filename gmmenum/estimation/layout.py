@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gmmenum.core.inputs import Wiring
 from gmmenum.estimation.frame import Frame
-from gmmenum.model.parameters import Floats, Parameters, softmax
+from gmmenum.model.parameters import Floats, Parameters, polynomial, softmax
 from gmmenum.model.spec import Spec
 
 
@@ -148,14 +148,14 @@ class Layout:
             wave_effects=self.frame.loadings @ effects + direct[..., :-1] if is_de else None,
         )
 
-    def user_parameters(self, points: Floats, order: NDArray[np.intp]) -> Parameters:
+    def user_parameters(self, points: Floats, order: NDArray[np.intp], origin: float = 0) -> Parameters:
         """The model in the user's units, classes in `order` with the last as reference. Leading axes are kept."""
         rows = self.rows(points)[..., order, :]
         rows[..., self.n_first :] -= rows[..., -1:, self.n_first :].copy()
         inner, frame = self._parameters(rows), self.frame
-        convert, per_unit = frame.to_user_factors, frame.whitening.T
+        (convert, trend), per_unit = frame.to_user_factors(origin), frame.whitening.T
         return Parameters(
-            growth_means=inner.growth_means @ convert.T + frame.trend,
+            growth_means=inner.growth_means @ convert.T + trend,
             growth_covariance=convert @ inner.growth_covariance @ convert.T,
             residual_variances=frame.scale**2 * inner.residual_variances,
             class_logits=inner.class_logits,
@@ -163,3 +163,11 @@ class Layout:
             growth_effects=None if inner.growth_effects is None else convert @ inner.growth_effects @ per_unit,
             wave_effects=None if inner.wave_effects is None else frame.scale * inner.wave_effects @ per_unit,
         )
+
+    def user_curves(self, points: Floats, order: NDArray[np.intp], times: Floats) -> Floats:
+        """Each class's mean outcome at the sample's average covariates. With shared times, `times` are the waves'."""
+        frame = self.frame
+        means, _, direct = self.mean_structure(self.rows(points)[..., order, :])
+        powers = polynomial((times - frame.time_mean) / frame.time_unit, self.spec.n_factors)
+        curves = (frame.scale * means @ frame.basis.T + frame.trend) @ powers.T
+        return curves + frame.scale * direct[..., -1] if self.spec.model == "de" else curves

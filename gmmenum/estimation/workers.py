@@ -6,12 +6,20 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from gmmenum.errors import InputError
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def job_count(asked: int | None) -> int:
+    if asked is not None and asked < 1:
+        raise InputError("--jobs must be 1 or more.")
+    return min(asked or usable_cores(), 4 * usable_cores())
 
 
 class Stopped(Exception):

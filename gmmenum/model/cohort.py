@@ -46,7 +46,7 @@ class Cohort:
         """Covariate columns from independent standard normal scores."""
         if not self.covariates:
             return scores
-        scores = scores @ matrix_root(np.array(self.correlation))
+        scores = scores @ matrix_root(np.array(self.correlation)).T
         return np.hstack([each.from_normal(column) for each, column in zip(self.covariates, scores.T, strict=True)])
 
     def draw_times(self, n: int, rng: np.random.Generator) -> Floats:
@@ -67,12 +67,13 @@ class Cohort:
 class Population:
     parameters: Parameters
     cohort: Cohort
+    time_origin: float = 0.0
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Observations, NDArray[np.intp]]:
         """A data set, and each person's true class."""
         covariates = self.cohort.draw_covariates(rng.standard_normal((n, len(self.cohort.covariates))))
         times = self.cohort.draw_times(n, rng)
-        loadings = polynomial(times, self.parameters.n_factors)
+        loadings = polynomial(times - self.time_origin, self.parameters.n_factors)
         outcomes, classes = Sampler(self.parameters, loadings, covariates - self.cohort.centre).draw(rng)
         outcomes[~self.cohort.draw_attendance(n, rng)] = np.nan
         return Observations(outcomes, times, covariates), classes

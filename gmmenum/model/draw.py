@@ -15,7 +15,7 @@ class Sampler:
         self._people = np.arange(len(covariates))
         self._thresholds = np.cumsum(population.priors(covariates).T, axis=0)[:-1]
         self._means = np.concatenate([population.means(k, loadings, covariates) for k in classes])
-        self._roots = matrix_root(population.growth_covariance)
+        self._roots = np.swapaxes(matrix_root(population.growth_covariance), 1, 2).copy()
         self._deviations = np.sqrt(population.residual_variances)
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, NDArray[np.intp]]:

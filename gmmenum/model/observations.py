@@ -30,6 +30,15 @@ class Observations:
         return np.broadcast_to(self.times, self.outcomes.shape)[self.observed]
 
     @property
+    def time_range(self) -> tuple[float, float]:
+        """With personal times, the range of nearly all, since an extreme would be one person's own."""
+        if not self.personal_times:
+            return float(self.times[0]), float(self.times[-1])
+        times = np.sort(self.observed_times)
+        tail = max(len(times) // 50, min(5, len(times) // 2))
+        return float(times[:tail].mean()), float(times[-tail:].mean())
+
+    @property
     def personal_times(self) -> bool:
         return self.times.ndim == 2
 

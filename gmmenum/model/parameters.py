@@ -1,6 +1,6 @@
 """The values of a model's parameters. One type serves as estimate, standard error and population."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -22,9 +22,11 @@ def softmax(logits: Floats, axis: int = -1) -> Floats:
 
 
 def matrix_root(covariance: Floats) -> Floats:
-    """R with R R' = covariance, which may be singular. Unlike eigenvectors, it is continuous in its argument."""
-    values, vectors = np.linalg.eigh(covariance)
-    return (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ np.swapaxes(vectors, -1, -2)
+    """R with R R' = covariance, which may be singular or badly scaled. It is continuous in its argument."""
+    scales = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 1e-200))[..., None]
+    values, vectors = np.linalg.eigh(covariance / scales / np.swapaxes(scales, -1, -2))
+    root: Floats = scales * (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ np.swapaxes(vectors, -1, -2)
+    return root
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,14 @@ class Parameters:
     def from_lists(cls, values: Mapping[str, Any]) -> "Parameters":
         return cls(**{name: np.array(value, float) for name, value in values.items() if value is not None})
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(cls.from_lists, core_schema.dict_schema())
+
     def items(self) -> Iterator[tuple[str, Floats]]:
         return ((field.name, value) for field in fields(self) if (value := getattr(self, field.name)) is not None)
-
-    def map(self, function: Callable[[Floats], Floats]) -> "Parameters":
-        return Parameters(**{name: function(value) for name, value in self.items()})
 
     @property
     def n_classes(self) -> int:

@@ -1,12 +1,15 @@
 """A study design, as read from its TOML file."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from gmmenum.errors import InputError
+from gmmenum.data.limits import MOST_COVARIATE_COLUMNS, MOST_PEOPLE, MOST_WAVES
+from gmmenum.data.request import split_list
+from gmmenum.errors import InputError, first_fault
 
 DESIGNS = Path(__file__).parent / "designs"
 STATUSES = ("stated", "derived", "assumed", "free")
@@ -33,9 +36,9 @@ class Section(BaseModel):
 
 
 class Conditions(Section):
-    separation: list[Annotated[float, Field(ge=0, le=100)]] = Field(min_length=1)
-    n: list[Annotated[int, Field(ge=20, le=2_000_000)]] = Field(min_length=1)
-    pseudo_r2: list[Share] = Field([0.0], min_length=1)
+    separation: list[Annotated[float, Field(ge=0, le=100)]] = Field(min_length=1, max_length=100)
+    n: list[Annotated[int, Field(ge=20, le=MOST_PEOPLE)]] = Field(min_length=1, max_length=100)
+    pseudo_r2: list[Share] = Field([0.0], min_length=1, max_length=20)
 
 
 class CovariateDesign(Section):
@@ -48,7 +51,7 @@ class CovariateDesign(Section):
 
 
 class PopulationDesign(Section):
-    times: list[Number] = Field(min_length=3, max_length=200)
+    times: list[Number] = Field(min_length=3, max_length=MOST_WAVES)
     shares: list[Positive] = Field(min_length=1, max_length=19)
     class_offsets: list[list[Number]] = []
     growth_means: list[Number] = Field(min_length=2, max_length=4)
@@ -57,7 +60,7 @@ class PopulationDesign(Section):
     reliability: float = Field(gt=0, lt=1)
     dropout: Share = 0
     missing: Share = 0
-    covariates: list[CovariateDesign] = Field([], max_length=100)
+    covariates: list[CovariateDesign] = Field([], max_length=MOST_COVARIATE_COLUMNS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -108,16 +111,23 @@ class Design(Section):
     analysis: Analysis = Analysis()
 
 
-def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    place, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}" if place else message
-
-
-def read_design(path: Path) -> Design:
+def read_design(path: Path, slices: Mapping[str, str]) -> Design:
+    """`slices` holds comma lists that replace the design's conditions."""
     try:
-        return Design.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+        design = Design.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:
         raise InputError(f"In the design {path}, {first_fault(error)}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return design.model_copy(update={"conditions": sliced(design.conditions, slices)})
+
+
+def sliced(conditions: Conditions, slices: Mapping[str, str]) -> Conditions:
+    try:
+        return Conditions.model_validate(conditions.model_dump() | {name: split_list(text) for name, text in slices.items() if text})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = str(fault["loc"][0]).replace("_", "-")
+        raise InputError(f"--{option} cannot be '{fault['input']}': {fault['msg'].lower()}.") from None

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from gmmenum.errors import InputError
 from gmmenum.model.cohort import Population
 from gmmenum.model.observations import Observations
 from gmmenum.model.spec import GROWTH, MODELS, Spec
-from gmmenum.montecarlo.design import Design
+from gmmenum.montecarlo.design import read_design
 from gmmenum.montecarlo.populations import build_population
 from gmmenum.plain import plain
 
@@ -50,9 +52,16 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Plan:
+class About:
     study: str
     title: str
+    true_classes: int
+    purpose: str = "study"  # or "power", or "fitted power" when the population is a fitted solution
+
+
+@dataclass(frozen=True)
+class Plan:
+    about: About
     populations: dict[Condition, Population]
     analyses: tuple[Settings, ...]
     replications: int
@@ -61,20 +70,19 @@ class Plan:
     def __post_init__(self) -> None:
         if not 1 <= self.replications <= MOST_DATA_SETS // len(self.populations):
             raise InputError(f"--reps must be 1 or more, with at most {MOST_DATA_SETS:,} data sets in all.")
-
-    @property
-    def true_classes(self) -> int:
-        return next(iter(self.populations.values())).parameters.n_classes
+        if not self.analyses[0].most_classes >= self.about.true_classes:
+            raise InputError(f"The analysis must try at least the {self.about.true_classes} true classes.")
 
     def task(self, condition: Condition, replication: int) -> Task:
-        return Task(self.study, condition, replication, self.populations[condition], self.analyses)
+        return Task(self.about.study, condition, replication, self.populations[condition], self.analyses)
 
     def fingerprint(self) -> str:
         """The same for any slice, and different whenever a replication's result could be."""
-        described = json.dumps([self.study, self.source, plain(self.analyses), estimator_version()])
+        described = json.dumps([self.about.study, self.source, plain(self.analyses), estimator_version()])
         return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
+@cache
 def estimator_version() -> str:
     """A hash of the code that decides a replication, so that nobody has to remember to raise a number."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
@@ -86,7 +94,10 @@ def estimator_version() -> str:
     return digest.hexdigest()[:12]
 
 
-def plan_design(design: Design, seed: int) -> Plan:
+def plan_design(
+    path: Path, seed: int, slices: Mapping[str, str], reps: int | None = None, starts: int | None = None, draws: int | None = None
+) -> Plan:
+    design = read_design(path, slices)
     population, analysis, grid = design.population, design.analysis, design.conditions
     models = tuple(model for model in MODELS if model in analysis.models) or (MODELS if population.covariates else ("u",))
     if models != ("u",) and not population.covariates:
@@ -96,8 +107,8 @@ def plan_design(design: Design, seed: int) -> Plan:
         spec=Spec(growth=growth, random=analysis.random, residuals=analysis.residuals),
         models=models,
         most_classes=len(population.shares) + 1 if analysis.classes is None else analysis.classes,
-        starts=analysis.starts,
-        draws=analysis.draws,
+        starts=analysis.starts if starts is None else starts,
+        draws=analysis.draws if draws is None else draws,
         alpha=analysis.alpha,
         seed=seed,
     )
@@ -105,10 +116,9 @@ def plan_design(design: Design, seed: int) -> Plan:
     built = {pair: build_population(population, *pair) for pair in product(set(grid.separation), set(grid.pseudo_r2))}
     conditions = sorted({Condition(*each) for each in product(grid.separation, grid.n, grid.pseudo_r2)})
     return Plan(
-        study=design.name,
-        title=design.title or design.name,
+        about=About(design.name, design.title or design.name, len(population.shares)),
         populations={each: built[each.separation or 0, each.pseudo_r2 or 0] for each in conditions},
         analyses=tuple(replace(settings, spec=replace(settings.spec, vary=vary)) for vary in varies),
-        replications=design.replications,
+        replications=design.replications if reps is None else reps,
         source=population.model_dump_json(),
     )

@@ -1,0 +1,58 @@
+"""The `gmmenum` command. Nothing numerical is imported until a command runs."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from gmmenum import __version__
+from gmmenum.cli.fit import fit
+from gmmenum.cli.saved import classify, show
+from gmmenum.cli.shared import note
+from gmmenum.cli.studies import generate, power, simulate
+from gmmenum.errors import InputError
+
+app = typer.Typer(
+    name="gmmenum",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (fit, show, classify, power, simulate, generate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gmmenum {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def gmmenum(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Decide how many classes a growth mixture model needs."""
+
+
+def main() -> None:
+    # The work is shared out by start and by draw; threads inside the small matrix products only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="gmmenum")
+    except InputError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory for this job. Use fewer --jobs, classes or people.")
+    except OSError as error:
+        _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    note(f"Error: {message}")
+    sys.exit(2)

@@ -1,0 +1,63 @@
+"""Samples from which no model can be estimated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gmmenum.data.summary import Covariate
+from gmmenum.data.table import shown
+from gmmenum.data.waves import Wave
+from gmmenum.errors import InputError
+from gmmenum.model.observations import Observations
+from gmmenum.model.parameters import Floats
+
+LEAST_PEOPLE = 4
+
+
+def _is_constant(mean: float, deviation: float) -> bool:
+    return deviation <= max(1e-13 * abs(mean), 1e-30)
+
+
+def check_size(data: Observations, names: Sequence[str], left_out: dict[str, int]) -> None:
+    if len(data) < LEAST_PEOPLE:
+        reasons = "".join(f" Left out for {reason}: {count:,}." for reason, count in left_out.items())
+        raise InputError(f"There are too few people for a growth model: {len(data)} can be used.{reasons}")
+    if not data.personal_times and not (seen := data.observed.any(axis=0)).all():
+        raise InputError(f"The wave {shown(names[seen.argmin()])} is empty for everyone analysed. Leave it out of --waves.")
+
+
+def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
+    for at, wave in enumerate(waves):
+        if _is_constant(wave.mean, wave.sd):
+            raise InputError(
+                f"The wave {shown(wave.name)} is constant: its {wave.n:,} value{'s are all' if wave.n > 1 else ' is'} "
+                f"{wave.mean:g}. Leave it out of --waves."
+            )
+        for before, other in enumerate(waves[:at]):
+            alike = (other.n, other.mean) == (wave.n, wave.mean) and wave.n > 10
+            if alike and np.array_equal(data.outcomes[:, before], data.outcomes[:, at], equal_nan=True):
+                raise InputError(f"The wave {shown(wave.name)} is a copy of {shown(other.name)}. Leave one out of --waves.")
+
+
+def check_covariates(covariates: Sequence[Covariate], values: Floats, columns: Floats) -> None:
+    for covariate, column in zip(covariates, values.T, strict=True):
+        if _is_constant(column.mean(), column.std()):
+            value = shown(covariate.levels[0]) if covariate.levels else f"{column[0]:g}"
+            raise InputError(
+                f"The covariate {shown(covariate.name)} is constant: it is {value} for everyone analysed. "
+                "Leave it out of --covariate."
+            )
+    if columns.shape[1] < 2:
+        return
+    names = [name for covariate in covariates for name in covariate.columns]
+    if len(names) >= len(columns):
+        raise InputError(f"There are too few people ({len(columns)}) for {len(names)} covariate columns. Use fewer covariates.")
+    correlation = np.corrcoef(columns, rowvar=False)
+    for at in range(1, len(names)):
+        weights = np.linalg.solve(correlation[:at, :at], correlation[:at, at])
+        if 1 - weights @ correlation[:at, at] < 1e-9:
+            others = ", ".join(shown(names[before]) for before in np.flatnonzero(np.abs(weights) > 1e-4))
+            raise InputError(
+                f"The covariate {shown(names[at])} is collinear with {others}: it can be computed from "
+                f"{'them' if ',' in others else 'it'}. Leave one out of --covariate."
+            )

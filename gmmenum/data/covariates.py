@@ -1,0 +1,102 @@
+"""Covariates: numeric ones as they are, categorical ones as dummies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gmmenum.data.cells import Cells, as_typed
+from gmmenum.data.limits import MOST_COVARIATE_COLUMNS
+from gmmenum.data.request import Request
+from gmmenum.data.summary import Covariate
+from gmmenum.data.table import fold, shown
+from gmmenum.errors import InputError
+from gmmenum.model.parameters import Floats
+
+
+def read_covariates(cells: Cells, request: Request, known: Sequence[Covariate] | None) -> tuple[list[Covariate], Floats]:
+    """The covariates, and their values (rows, covariates): a number or a level's index, NaN where missing.
+
+    `known` covariates come from an earlier analysis, whose coding is kept.
+    """
+    table = cells.table
+    categorical = [table.find(name, "--categorical") for name in request.categorical]
+    continuous = [table.find(name, "--continuous") for name in request.continuous]
+    if both := set(categorical) & set(continuous):
+        raise InputError(f"{shown(table.names[both.pop()])} is in both --categorical and --continuous. Choose one.")
+    named = [table.find(name, "--covariate") for name in request.covariates]
+    columns = list(dict.fromkeys([*named, *categorical, *continuous]))
+    _check_width(len(columns))
+    covariates, values = [], np.empty((len(table.cells), len(columns)))
+    for at, column in enumerate(columns):
+        name, labels = table.names[column], table.value_labels.get(table.names[column], {})
+        if known is not None:
+            has_levels = known[at].levels is not None
+        else:
+            labelled = bool(labels) and bool(table.cells[column].dropna().isin(labels).all())
+            has_levels = column in categorical or (column not in continuous and (labelled or cells.numeric_share(column) <= 0.5))
+        levels = None
+        if has_levels:
+            levels, values[:, at] = _levels(cells, column, column in categorical, known[at].levels if known else None)
+        else:
+            values[:, at] = cells.numbers(column, remedy="; if the column holds categories, name it in --categorical")
+            cells.check_for_codes([column], values[:, at, None])
+        covariates.append(Covariate(name, levels))
+    return covariates, values
+
+
+def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) -> tuple[list[str], Floats]:
+    name = cells.table.names[column]
+    indices, distinct = cells.texts(column)
+    texts = distinct.tolist()
+    if len(texts) > MOST_COVARIATE_COLUMNS + 1:
+        raise InputError(
+            f"The covariate {shown(name)} has {len(texts):,} different values, such as {shown(texts[0])}. As categories "
+            f"they pass the limit of {MOST_COVARIATE_COLUMNS} covariate columns. Group them, or leave the column out."
+        )
+    keys: list[float] | list[tuple[str, str]]
+    try:
+        keys = [float(text) for text in texts]
+        cells.check_for_codes([column], np.append(keys, np.nan)[indices, None])
+    except InputError:
+        raise
+    except ValueError:
+        keys = [(fold(text), text) for text in texts]
+    labels = {as_typed(code): label for code, label in cells.table.value_labels.get(name, {}).items()}
+    if len(set(labels.values())) == len(labels):
+        texts = [labels.get(text, text) for text in texts]
+    levels = known or [texts[i] for i in sorted(range(len(texts)), key=keys.__getitem__)]
+    spellings: dict[str, str] = {}
+    for at, text in enumerate(texts):
+        place = cells.place(column, int((indices == at).argmax()))
+        if text not in levels:
+            raise InputError(f"{place}: {shown(text)} is not among the fitted levels, {', '.join(map(shown, levels))}.")
+        if spellings.setdefault(fold(text), text) != text and not as_given:
+            raise InputError(
+                f"{place}: {shown(text)} differs from {shown(spellings[fold(text)])} only in letter case. Spell them "
+                "alike, or name the column in --categorical if they are different categories."
+            )
+    return levels, np.array([*map(levels.index, texts), np.nan])[indices]
+
+
+def drop_absent_levels(covariates: Sequence[Covariate], values: Floats) -> tuple[list[Covariate], Floats]:
+    """Forget levels that only people outside the sample had."""
+    kept, values = list(covariates), values.copy()
+    for at, covariate in enumerate(covariates):
+        if covariate.levels is not None:
+            present, values[:, at] = np.unique(values[:, at], return_inverse=True)
+            kept[at] = Covariate(covariate.name, [covariate.levels[int(index)] for index in present])
+    return kept, values
+
+
+def dummy_coded(covariates: Sequence[Covariate], values: Floats) -> Floats:
+    _check_width(sum(len(covariate.columns) for covariate in covariates))
+    blocks = [
+        column[:, None] if covariate.levels is None else column[:, None] == np.arange(1, len(covariate.levels))
+        for covariate, column in zip(covariates, values.T, strict=True)
+    ]
+    return np.hstack([np.empty((len(values), 0)), *blocks])
+
+
+def _check_width(n_columns: int) -> None:
+    if n_columns > MOST_COVARIATE_COLUMNS:
+        raise InputError(f"The covariates make {n_columns:,} columns, and the limit is {MOST_COVARIATE_COLUMNS}. Use fewer.")

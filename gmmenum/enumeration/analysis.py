@@ -1,0 +1,55 @@
+"""A whole analysis: what `result.json` holds."""
+
+from dataclasses import dataclass
+
+from gmmenum.data.request import Request
+from gmmenum.data.summary import Summary
+from gmmenum.enumeration.fits import Fit
+from gmmenum.enumeration.recommend import Recommendation
+from gmmenum.enumeration.settings import Settings
+from gmmenum.errors import InputError
+from gmmenum.model.cohort import Cohort
+from gmmenum.model.spec import model_name
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    command: str
+    data_sha256: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    format_version: int
+    n: int
+    fits: list[Fit]
+    choices: dict[str, dict[str, int | None]]  # by model, then criterion
+    recommendation: Recommendation
+    data: Summary
+    cohort: Cohort
+    request: Request
+    settings: Settings
+    provenance: Provenance
+
+    def fits_of(self, model: str) -> list[Fit]:
+        return [fit for fit in self.fits if fit.model == model]
+
+    def select(self, model: str | None = None, classes: int | None = None) -> Fit:
+        """A fitted solution. Whatever is not given comes from the recommendation."""
+        model = (model or self.recommendation.model).lower()
+        classes = self.recommendation.classes if classes is None else classes
+        if model not in self.settings.models:
+            raise InputError(f"This result has no model '{model}'. Choose --model from {', '.join(self.settings.models)}.")
+        if classes is None:
+            raise InputError("This result recommends no class count. Choose one with --classes.")
+        if classes not in self.settings.counts:
+            counts = ", ".join(map(str, self.settings.counts))
+            raise InputError(f"{model_name(model)} was not fitted with {classes} classes. Choose --classes from {counts}.")
+        return self.fits_of(model)[classes - self.settings.least_classes]
+
+    def shown_fit(self) -> Fit:
+        """The recommended solution or, where there is none, the first that was fitted."""
+        return self.select() if self.recommendation.classes else next(fit for fit in self.fits if fit.estimates)

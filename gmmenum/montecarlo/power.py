@@ -1,0 +1,47 @@
+"""The plan for `gmmenum power`: a fitted solution, or a design, as the population."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from gmmenum.enumeration.settings import MOST_CLASSES
+from gmmenum.enumeration.stored import read_analysis
+from gmmenum.errors import InputError
+from gmmenum.model.cohort import Population
+from gmmenum.model.spec import model_name
+from gmmenum.montecarlo.design import Conditions, sliced
+from gmmenum.montecarlo.plan import About, Condition, Plan, plan_design
+from gmmenum.plain import plain
+
+REPLICATIONS = 200
+
+
+def plan_power(
+    source: Path, model: str | None, classes: int | None, sizes: str, seed: int, reps: int | None, starts: int | None, draws: int | None
+) -> Plan:
+    if source.suffix.lower() == ".toml":
+        if model is not None or classes is not None:
+            raise InputError("--model and --classes choose a solution in a result. A design states its own population.")
+        plan = plan_design(source, seed, {"n": sizes}, reps, starts, draws)
+        return replace(plan, about=replace(plan.about, purpose="power"))
+
+    analysis = read_analysis(source)
+    fit = analysis.select(model, classes)
+    solution = fit.solution()
+    population = Population(solution.estimates, analysis.cohort, solution.origin)
+    settings = replace(
+        analysis.settings,
+        least_classes=1,
+        most_classes=min(fit.classes + 1, MOST_CLASSES),
+        starts=analysis.settings.starts if starts is None else starts,
+        draws=analysis.settings.draws if draws is None else draws,
+        seed=seed,
+    )
+    grid = sliced(Conditions(separation=[0], n=[max(analysis.n, 20)]), {"n": sizes})
+    return Plan(
+        about=About("power", f"Power for the fitted {fit.classes}-class {model_name(fit.model)}", fit.classes, "fitted power"),
+        populations={Condition(None, n, None): population for n in sorted(grid.n)},
+        analyses=(settings,),
+        replications=REPLICATIONS if reps is None else reps,
+        source=json.dumps(plain(population)),
+    )

@@ -1,0 +1,98 @@
+"""One solution: its classes, estimates and classification."""
+
+from math import exp
+
+from gmmenum.enumeration.analysis import Analysis
+from gmmenum.enumeration.fits import Fit
+from gmmenum.model.spec import FACTORS, model_name
+from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, classes, figure, fixed, p_value
+from gmmenum.report.frames import estimates_frame
+
+
+def solution_title(fit: Fit) -> str:
+    return f"{model_name(fit.model)} with {classes(fit.classes)}"
+
+
+def solution_document(analysis: Analysis, fit: Fit) -> Document:
+    fit.solution()
+    summary = (
+        f"N = {analysis.n:,}. Log-likelihood {fixed(fit.loglik, 3)} with {fit.n_parameters} parameters, reached by "
+        f"{fit.best_replicated} of {fit.starts} starts. BIC {fixed(fit.bic, 1)}, ABIC {fixed(fit.abic, 1)}."
+    )
+    document: Document = [Heading(solution_title(fit)), Paragraph(summary)]
+    if fit.notes:
+        document.append(Bullets([f"Note: {note}." for note in fit.notes]))
+    document += [*class_table(analysis, fit), *estimate_tables(analysis, fit)]
+    return document + model_comparison(analysis, fit.classes)
+
+
+def class_table(analysis: Analysis, fit: Fit) -> Document:
+    solution = fit.solution()
+    means, errors = solution.estimates.growth_means, solution.standard_errors.growth_means
+    rows = [
+        [
+            str(k + 1),
+            f"{share * analysis.n:,.0f}",
+            f"{share:.1%}",
+            *(f"{figure(mean)} ({figure(error, 2)})" for mean, error in zip(means[k], errors[k], strict=True)),
+        ]
+        for k, share in enumerate(fit.proportions or [])
+    ]
+    where = f"time {solution.origin:g}"
+    if fit.model != "u":
+        where += " and average covariates" if analysis.settings.spec.center else " and covariates of 0"
+    note = f"Growth means (robust standard errors) at {where}."
+    if fit.separation:
+        growth = "" if fit.separation.growth is None else f"{fit.separation.growth:.1f} on the growth factors and "
+        note += f" The closest classes lie a Mahalanobis distance of {growth}{fit.separation.outcomes:.1f} on the outcomes apart."
+    headers = ["Class", "People", "Share", *(factor.capitalize() for factor in FACTORS[: means.shape[1]])]
+    return [Grid(headers, rows), Paragraph(note)]
+
+
+def estimate_tables(analysis: Analysis, fit: Fit) -> Document:
+    frame = estimates_frame(analysis, fit)
+    frame["class"] = frame["class"].astype("string").fillna("all")
+    rows = [
+        [row["parameter"], row["class"], *(figure(row[name]) for name in ("estimate", "se", "lower", "upper"))]
+        for row in frame.to_dict("records")
+    ]
+    document: Document = [Heading("Estimates"), Grid(["Parameter", "Class", "Estimate", "Robust SE", "95% from", "to"], rows, {0, 1})]
+    if frame["se"].isna().any():
+        document.append(Paragraph("An estimate has no standard error when it is on the boundary or the data do not determine it."))
+
+    def odds(logit: float) -> str:
+        return figure(exp(logit)) if abs(logit) < 30 else "-"
+
+    ratios = [
+        [row["parameter"].removeprefix("log odds on "), row["class"], *(odds(row[name]) for name in ("estimate", "lower", "upper"))]
+        for row in frame[frame["block"] == "class_effects"].to_dict("records")
+    ]
+    if ratios:
+        document += [
+            Heading(f"Odds ratios against class {fit.classes}, per unit of the covariate"),
+            Grid(["Covariate", "Class", "Odds ratio", "95% from", "to"], ratios, {0, 1}),
+        ]
+    if fit.classes > 1 and fit.assigned and fit.average_posteriors:
+        averages = [
+            [str(k + 1), f"{count:,}", *(fixed(each, 3) for each in fit.average_posteriors[k])] for k, count in enumerate(fit.assigned)
+        ]
+        document += [
+            Heading(f"Average posterior probabilities (entropy {fixed(fit.entropy, 3)})"),
+            Grid(["Most likely class", "People", *(f"Class {k + 1}" for k in range(fit.classes))], averages),
+        ]
+    return document
+
+
+def model_comparison(analysis: Analysis, count: int) -> Document:
+    """What covariates change at this class count."""
+    fits = {fit.model: fit for fit in analysis.fits if fit.classes == count}
+    document: Document = []
+    if "de" in fits and (test := fits["de"].mediation):
+        verdict = "act on some waves directly" if test.p <= analysis.settings.alpha else "may act wholly through the growth factors"
+        statistic = f"chi-square({test.df}) = {test.lr:.2f}, p {'' if test.p < 0.001 else '= '}{p_value(test.p)}"
+        document.append(Paragraph(f"GP-GMM against DE-GMM with {classes(count)}: {statistic}. The covariates {verdict}."))
+    other = next((fits[model] for model in ("de", "gp") if model in fits and fits[model].moves), None)
+    if other and other.moves:
+        headers = ["People by most likely class", *(f"{other.model.upper()} {k + 1}" for k in range(count))]
+        document.append(Grid(headers, [[f"U {k + 1}", *(f"{cell:,}" for cell in row)] for k, row in enumerate(other.moves)]))
+    return document

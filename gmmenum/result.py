@@ -1,0 +1,150 @@
+"""What `gmmenum.fit` returns."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gmmenum.data.files import Source, is_text_file, read_table
+from gmmenum.data.panel import Panel, build_panel
+from gmmenum.data.request import Request, split_list
+from gmmenum.enumeration.analysis import Analysis
+from gmmenum.enumeration.fits import Fit
+from gmmenum.enumeration.recommend import Recommendation
+from gmmenum.errors import InputError
+from gmmenum.estimation.classify import posteriors
+from gmmenum.model.observations import Observations
+from gmmenum.plain import plain
+from gmmenum.report import frames
+from gmmenum.report.decision import decision_document
+from gmmenum.report.formats import render
+from gmmenum.report.solution import solution_document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result:
+    """An analysis. Where a method takes `model` and `classes`, the default is the recommended solution."""
+
+    def __init__(self, analysis: Analysis, panel: Panel | None = None) -> None:
+        self.analysis, self._panel = analysis, panel
+
+    @property
+    def recommendation(self) -> Recommendation:
+        return self.analysis.recommendation
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row for each model and class count, with every criterion."""
+        return frames.fits_frame(self.analysis)
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """The class count that each criterion picks, one row for each model."""
+        return pd.DataFrame(self.analysis.choices, dtype="Int64").T
+
+    @property
+    def waves(self) -> pd.DataFrame:
+        """Each wave's n, mean, SD, skew, and shares at the floor and ceiling."""
+        return pd.DataFrame(plain(self.analysis.data.waves))
+
+    def estimates(self, model: str | None = None, classes: int | None = None) -> pd.DataFrame:
+        """One row for each parameter, with its robust standard error and 95% interval."""
+        return frames.estimates_frame(self.analysis, self.analysis.select(model, classes))
+
+    def membership(self, model: str | None = None, classes: int | None = None) -> pd.DataFrame:
+        """Every input person's most likely class and posterior probabilities; empty for those left out."""
+        if self._panel is None:
+            raise InputError("A saved result holds no person's data. Use classify(data) instead.")
+        return self._membership(self._panel, self.analysis.select(model, classes))
+
+    def classify(
+        self,
+        data: Source,
+        model: str | None = None,
+        classes: int | None = None,
+        *,
+        id: str | None = None,
+        missing: str | None = None,
+        names: str | None = None,
+        sheet: str | None = None,
+    ) -> pd.DataFrame:
+        """As `membership`, for new people whose table has the columns that were analysed."""
+        fit, fitted, summary = self.analysis.select(model, classes), self.analysis.request, self.analysis.data
+        if fit.model == "u":
+            summary = replace(summary, covariates=[])
+        request = Request(
+            waves=() if fitted.is_long else tuple(wave.name for wave in summary.waves),
+            times=() if fitted.is_long else tuple(map(repr, summary.times)),
+            outcome=fitted.outcome,
+            time=fitted.time,
+            id=id or fitted.id,
+            covariates=tuple(covariate.name for covariate in summary.covariates),
+            missing=fitted.missing + split_list(missing),
+            names=split_list(names) or (fitted.names if is_text_file(data) else ()),
+            sheet=sheet,
+        )
+        return self._membership(build_panel(read_table(data, request), request, summary), fit)
+
+    def _membership(self, panel: Panel, fit: Fit) -> pd.DataFrame:
+        solution, data = fit.solution(), panel.data
+        covariates = data.covariates - np.array(self.analysis.cohort.centre)[: data.n_covariates]
+        found = posteriors(solution.estimates, Observations(data.outcomes, data.times - solution.origin, covariates))
+        return frames.membership_frame(panel, found)
+
+    def plot_criteria(self) -> "Figure":
+        """The information criteria against the class count."""
+        from gmmenum.report.figures import criteria_figure
+
+        return criteria_figure(self.analysis)
+
+    def plot_trajectories(self) -> "Figure":
+        """The classes' mean trajectories, for every model and count."""
+        from gmmenum.report.figures import trajectories_figure
+
+        return trajectories_figure(self.analysis)
+
+    def plot_solution(self, model: str | None = None, classes: int | None = None) -> "Figure":
+        """Each class's mean and interval, over its members' own curves where the data are at hand."""
+        from gmmenum.report.figures import solution_figure
+
+        fit = self.analysis.select(model, classes)
+        if self._panel is None:
+            return solution_figure(self.analysis, fit)
+        likeliest = self._membership(self._panel, fit)["class"].dropna().to_numpy(int) - 1
+        return solution_figure(self.analysis, fit, (self._panel.data, likeliest))
+
+    def render(self, format: str = "table", all_criteria: bool = False, estimates: bool = False) -> str:
+        """The command's output: table, json, csv, markdown or latex. `estimates` adds the recommended solution's."""
+        return render(
+            format, lambda: decision_document(self.analysis, all_criteria, estimates), lambda: self.table, lambda: plain(self.analysis)
+        )
+
+    def render_solution(self, model: str | None = None, classes: int | None = None, format: str = "table") -> str:
+        """One solution in full, as `gmmenum show` prints it."""
+        fit = self.analysis.select(model, classes)
+        return render(
+            format, lambda: solution_document(self.analysis, fit), lambda: self.estimates(model, classes), lambda: plain(fit)
+        )
+
+    def save(self, folder: str | Path) -> None:
+        """Write what `--out` writes: result.json, classes.csv, report.html, tables and figures."""
+        from gmmenum.report.bundle import save_bundle
+
+        if self._panel is None:
+            raise InputError("A saved result holds no person's data, so its report cannot be written again.")
+        fit = self.analysis.shown_fit()
+        save_bundle(Path(folder), self.analysis, self._panel, self._membership(self._panel, fit))
+
+    def __str__(self) -> str:
+        return self.render()
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from gmmenum.report.html import fragment
+
+        return fragment(decision_document(self.analysis))
