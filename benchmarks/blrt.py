@@ -44,23 +44,23 @@ def test(case):
     enumeration = Enumeration(data, settings, Workers())
     (fit,) = enumeration.run()
     bootstrap = enumeration.bootstrap(model, n_classes + 1)
-    default, brief = (
-        bootstrap_test(bootstrap, 99, 0.05, verdict_only, lambda share: None).p <= 0.05 if wanted else None
-        for verdict_only, wanted in ((False, True), (True, compare))
-    )
-    return default, fit.lmr.p <= 0.05, brief, rejects_in_full(bootstrap) if compare else None
+
+    def rejects(verdict_only):
+        return bootstrap_test(bootstrap, 99, 0.05, verdict_only).p <= 0.05
+
+    return rejects(True), fit.lmr.p <= 0.05, *((rejects(False), rejects_in_full(bootstrap)) if compare else (None, None))
 
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--sets", type=int, default=2000)
-    arguments.add_argument("--compared", type=int, default=400, help="data sets that also get the full search")
+    arguments.add_argument("--compared", type=int, default=250, help="data sets that also get the full search")
     options = arguments.parse_args()
     table = []
     for model, n_classes in ("u", 1), ("u", 2), ("gp", 1), ("gp", 2):
         cases = [(model, n_classes, seed, seed < options.compared) for seed in range(options.sets)]
-        blrt, lmr, brief, full = np.array(run_cases("blrt", test, cases, options), float).T
-        changed = [f"{(each != full)[: options.compared].sum()} of {options.compared}" for each in (blrt, brief)]
+        blrt, lmr, with_p, full = np.array(run_cases("blrt", test, cases, options), float).T
+        changed = [f"{(each != full)[: options.compared].sum()} of {options.compared}" for each in (with_p, blrt)]
         table.append([model.upper(), f"{n_classes} against {n_classes + 1}", 100 * blrt.mean(), 100 * lmr.mean(), *changed])
     headers = ["Model", "Test", "BLRT rejects, %", "LMR rejects, %", "Verdicts changed: fit", "simulate"]
     print(tabulate(table, headers, "github", floatfmt=".1f"))

@@ -12,6 +12,7 @@ from gmmenum.model.observations import Observations
 from gmmenum.model.parameters import Floats
 
 LEAST_PEOPLE = 4
+MOST_SD_RATIO = 5000  # past this the narrow wave's variance is lost to rounding
 
 
 def _is_constant(mean: float, deviation: float) -> bool:
@@ -37,6 +38,12 @@ def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
             alike = (other.n, other.mean) == (wave.n, wave.mean) and wave.n > 10
             if alike and np.array_equal(data.outcomes[:, before], data.outcomes[:, at], equal_nan=True):
                 raise InputError(f"The wave {shown(wave.name)} is a copy of {shown(other.name)}. Leave one out of --waves.")
+    narrow, wide = min(waves, key=lambda wave: wave.sd), max(waves, key=lambda wave: wave.sd)
+    if wide.sd > MOST_SD_RATIO * narrow.sd:
+        raise InputError(
+            f"The wave {shown(wide.name)} has an SD of {wide.sd:.3g}, and {shown(narrow.name)} only {narrow.sd:.3g}. "
+            "Look for a wild value, or for waves in different units; a measure that grows so fast needs a log scale."
+        )
 
 
 def check_covariates(covariates: Sequence[Covariate], values: Floats, columns: Floats) -> None:

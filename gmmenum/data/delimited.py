@@ -21,7 +21,7 @@ HEAD_LINES = 100
 
 def read_delimited(raw: bytes, request: Request, source: str, id_column: str | None) -> Table:
     """`id_column` is kept as typed."""
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
     text = "\0" if match is None else str(match)
     if "\0" in text:
         raise InputError(f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta.")

@@ -16,7 +16,8 @@ from gmmenum.model.parameters import Floats
 # How often a search of each stage falls short of the full search; benchmarks/blrt.py checks the outcome.
 SHORTFALL_SMOOTH = np.array([0.2, 0.02, 0.005, 0])
 SHORTFALL_RUGGED = np.array([0.6, 0.04, 0.01, 0])  # with a covariate
-SHORTFALL_HARD = np.array([0.8, 0.12, 0.04, 0])  # with several, with class residuals, or with a weak null
+SHORTFALL_HARD = np.array([0.8, 0.12, 0.04, 0])  # and a weak null, or with class residuals
+SHORTFALL_HARDEST = np.array([0.9, 0.25, 0.1, 0])  # with several covariates
 STAGE_COST = np.array([1, 2.5, 8, np.inf])
 DOUBT = 0.1  # the chance left that more search would overturn a rejection
 BIAS = 0.15  # the share of the larger ratios that may stay hidden
@@ -31,13 +32,13 @@ class Blrt:
 
 
 def bootstrap_test(
-    bootstrap: Bootstrap, most_draws: int, alpha: float, verdict_only: bool, progress: Callable[[float], None]
+    bootstrap: Bootstrap, most_draws: int, alpha: float, verdict_only: bool, progress: Callable[[float], None] = lambda share: None
 ) -> Blrt:
     """With `verdict_only`, p is good only for comparing with alpha. `progress` receives shares that add up to 1."""
     problem, observed = bootstrap.problem, bootstrap.lr
     fatal = max(int(alpha * (most_draws + 1) + 1e-9), 1)  # this many larger ratios make p > alpha
     limit = fatal if verdict_only else max(fatal, LEAST_EXCEEDANCES)
-    wave = 1 if verdict_only else 2 if problem.is_small else 4
+    wave = 1 if problem.is_small or verdict_only else 4
     falls_short, shortfall = _shortfall(bootstrap)
     draws: list[Draw] = []
     reported = 0.0
@@ -75,8 +76,9 @@ def _shortfall(bootstrap: Bootstrap) -> tuple[Floats, float]:
     n_covariates, spiky = bootstrap.null_layout.n_covariates, "residuals" in bootstrap.problem.spec.vary
     if not n_covariates and not spiky:
         return SHORTFALL_SMOOTH, 2.0
-    hard = n_covariates > 1 or spiky or bootstrap.simpler is not None
-    return SHORTFALL_HARD if hard else SHORTFALL_RUGGED, 2 + 1.3 * max(n_covariates, 1)
+    if n_covariates > 1:
+        return SHORTFALL_HARDEST, 1.5 + 1.5 * n_covariates**0.7
+    return SHORTFALL_HARD if spiky or bootstrap.simpler is not None else SHORTFALL_RUGGED, 3.3
 
 
 def _poisson_tail(mean: float, count: int) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gmmenum.estimation.climb import ROUGH, Pace, climb
+from gmmenum.estimation.climb import Pace, climb
 from gmmenum.estimation.problem import Climbs, Problem
 from gmmenum.estimation.search import Search, find_maximum, leaders
 from gmmenum.estimation.starts import Proposer, as_starts
@@ -12,7 +12,8 @@ from gmmenum.estimation.thresholds import soften
 from gmmenum.model.draw import Sampler
 from gmmenum.model.parameters import Floats
 
-GLANCE = Pace(exact=False, tolerance=5e-3, most_passes=10, slack=4e-3)
+NULL = Pace(exact=False, tolerance=2e-3, most_passes=110, slack=0)
+GLANCE = Pace(exact=False, tolerance=5e-3, most_passes=18, slack=4e-3)
 GLANCE_STARTS = 16
 # After the glance come searches with these shares of the starts, and last the search that the data had.
 EFFORTS = (0.12, 0.4)
@@ -63,29 +64,27 @@ class Bootstrap:
         return draw.null.best_loglik + self.lr / 2
 
     def glance(self, index: int) -> Draw:
-        with self.problem.core_for_task():
-            problem, n_null = self.problem_of(index), self.null_layout.n_classes
-            draw = Draw(index, leaders(climb(problem, n_null, self.null_start, ROUGH), 1))
-            if len(draw.null):
-                enough = self._enough(draw)
-                draw.alternative = climb(problem, n_null + 1, self.glance_starts, GLANCE, enough, enough).best_loglik
-            self._confirm(problem, draw)
+        problem, n_null = self.problem_of(index), self.null_layout.n_classes
+        draw = Draw(index, leaders(climb(problem, n_null, self.null_start, NULL), 1))
+        if len(draw.null):
+            enough = self._enough(draw)
+            draw.alternative = climb(problem, n_null + 1, self.glance_starts, GLANCE, enough, enough).best_loglik
+        self._confirm(problem, draw)
         return draw
 
     def search_further(self, draw: Draw) -> None:
-        with self.problem.core_for_task():
-            problem, stage, enough = self.problem_of(draw.index), draw.stage + 1, self._enough(draw)
-            parent, rng = self.null_layout.rows(draw.null.points[0]), self.generator(draw.index, 1 + stage)
-            if stage == FULL:
-                found = find_maximum(problem, parent, self.n_starts, rng, enough=enough).loglik
-            else:
-                search = Search(problem, parent, rng, enough)
-                search.explore(max(round(EFFORTS[stage - 1] * self.n_starts), GLANCE_STARTS))
-                found = search.climbs.best_loglik
-            draw.alternative = max(draw.alternative, found)
-            if found <= enough or self.simpler is None or draw.null_searched:
-                draw.stage = stage
-            self._confirm(problem, draw)
+        problem, stage, enough = self.problem_of(draw.index), draw.stage + 1, self._enough(draw)
+        parent, rng = self.null_layout.rows(draw.null.points[0]), self.generator(draw.index, 1 + stage)
+        if stage == FULL:
+            found = find_maximum(problem, parent, self.n_starts, rng, enough=enough).loglik
+        else:
+            search = Search(problem, parent, rng, enough)
+            search.explore(max(round(EFFORTS[stage - 1] * self.n_starts), GLANCE_STARTS))
+            found = search.climbs.best_loglik
+        draw.alternative = max(draw.alternative, found)
+        if found <= enough or self.simpler is None or draw.null_searched:
+            draw.stage = stage
+        self._confirm(problem, draw)
 
     def _confirm(self, problem: Problem, draw: Draw) -> None:
         """A ratio may look large only because the null model has a better maximum too."""
@@ -96,6 +95,7 @@ class Bootstrap:
             search.explore(max(round(effort * self.n_starts), GLANCE_STARTS))
             rivals = leaders(draw.null + search.climbs, 2, apart=0.1)
             draw.null = rivals[:1]
-            if len(rivals) == 1 or (len(rivals) and -np.diff(rivals.logliks)[0] > 2) or draw.lr > self.lr + 4:
+            contested = len(rivals) > 1 and rivals.logliks[0] - rivals.logliks[1] < 2
+            if len(rivals) and not (contested and self.lr <= draw.lr < self.lr + 1.5):
                 break
         draw.null_searched = True

@@ -1,13 +1,14 @@
 """Fitting and testing every model at every class count."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from threading import Event
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmenum.enumeration.blrt import Blrt, bootstrap_test
+from gmmenum.enumeration.blrt import bootstrap_test
 from gmmenum.enumeration.chisquare import weighted_chisquare_tail
 from gmmenum.enumeration.describe import describe
 from gmmenum.enumeration.draws import Bootstrap
@@ -17,7 +18,8 @@ from gmmenum.enumeration.settings import MOST_PARAMETERS, Settings
 from gmmenum.errors import InputError
 from gmmenum.estimation.identification import check_identified
 from gmmenum.estimation.inference import sandwich
-from gmmenum.estimation.problem import Problem, prepare
+from gmmenum.estimation.problem import SMALL, Problem, prepare
+from gmmenum.estimation.processes import Helpers, helpers, result_of
 from gmmenum.estimation.search import Maximum, find_maximum, one_class_maximum
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Observations
@@ -72,6 +74,13 @@ class Enumeration:
         self._share = {model: amount / total for model, amount in work.items()}
 
     def run(self) -> list[Fit]:
+        # On small data a draw is mostly Python, and threads would queue for the GIL.
+        is_small = len(self.data) * (self.data.n_waves + self.data.n_covariates) < SMALL
+        n_slow_tests = len(self._tested) * len(set(self.settings.models) - {"u"}) * (self.settings.draws >= 50)
+        with helpers(min(self.workers.jobs - 1, n_slow_tests * is_small), bootstrap_test.__module__) as ready:
+            return self._run(ready)
+
+    def _run(self, ready: Helpers) -> list[Fit]:
         self.search()
         models = [self.chains[model] for model in MODELS if model in self.settings.models]
         fits = {(fit.model, fit.classes): fit for each in self.workers.map(self._describe, models) for fit in each}
@@ -81,10 +90,14 @@ class Enumeration:
                 below = fits.get((fit.model, fit.classes - 1))
                 if below not in tests or (below.blrt and below.blrt.p <= self.settings.alpha + 1e-12):
                     self._test(fit)
+            return list(fits.values())
+        tests.sort(key=lambda fit: -fit.classes * self._share[fit.model])
+        if ready.pool:
+            ready.share(tests, self._test, self.workers)
         else:
-            self.workers.map(self._test, tests[::-1])
-            for fit in fits.values():
-                self._compare_models(fit, fits)
+            self.workers.map(self._test, tests)
+        for fit in fits.values():
+            self._compare_models(fit, fits)
         return list(fits.values())
 
     def search(self) -> None:
@@ -175,14 +188,18 @@ class Enumeration:
         seed = self._seed(model, count, 1)
         return Bootstrap(chain.problem, chain.rows(count - 1), simpler, chain.lr(count), self.settings.starts, seed)
 
-    def _test(self, fit: Fit) -> None:
+    def _test(self, fit: Fit, pool: Executor | None = None) -> None:
         share = self._share[fit.model] * TEST_WORK * fit.classes
         try:
             with self.chains[fit.model].problem.core_for_task():
                 bootstrap = self.bootstrap(fit.model, fit.classes)
-            test: Blrt = bootstrap_test(
-                bootstrap, self.settings.draws, self.settings.alpha, self.verdict_only, lambda part: self._progress(share * part)
-            )
+            arguments = bootstrap, self.settings.draws, self.settings.alpha, self.verdict_only
+            if pool:
+                test = result_of(pool.submit(bootstrap_test, *arguments), self.workers)
+                self._progress(share)
+            else:
+                with bootstrap.problem.core_for_task():
+                    test = bootstrap_test(*arguments, lambda part: self._progress(share * part))
         except NUMERICAL_FAULTS as error:
             fit.notes.append(f"the BLRT failed numerically ({error})")
             return

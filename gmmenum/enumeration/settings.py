@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from gmmenum.errors import InputError
+from gmmenum.estimation.search import DEFAULT_STARTS
 from gmmenum.model.spec import Spec
 
 MOST_CLASSES = 20
@@ -17,7 +18,7 @@ class Settings:
     models: tuple[str, ...] = ("u",)
     least_classes: int = 1
     most_classes: int = 4
-    starts: int = 400
+    starts: int = DEFAULT_STARTS
     draws: int = 99
     alpha: float = 0.05
     seed: int = 1

@@ -13,11 +13,11 @@ from gmmenum.estimation.starts import Starts
 class Pace:
     exact: bool  # double precision
     tolerance: float
-    most_passes: int
+    most_passes: int  # and as many again for every 40 parameters
     slack: float  # a climb is abandoned when it expects to gain less than this share of its distance from the best
 
 
-ROUGH = Pace(exact=False, tolerance=2e-4, most_passes=120, slack=5e-4)
+ROUGH = Pace(exact=False, tolerance=2e-4, most_passes=110, slack=5e-4)
 SHARP = Pace(exact=True, tolerance=2e-4, most_passes=200, slack=2e-3)
 FINAL = Pace(exact=True, tolerance=EXACT_TOLERANCE, most_passes=800, slack=2e-5)
 
@@ -30,7 +30,7 @@ def climb(
     Collapsed solutions get a log-likelihood of minus infinity.
     """
     layout = problem.layout(n_classes)
-    passes = pace.most_passes + 3 * layout.n_parameters
+    passes = round(pace.most_passes * (1 + layout.n_parameters / 40))
 
     def run(batch: Starts, trust_leader: bool = "residuals" not in problem.spec.vary) -> Climbs:
         goal = enough + 0.05 + 1e-6 * problem.n_observations if trust_leader else np.inf

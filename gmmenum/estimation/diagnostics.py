@@ -70,7 +70,7 @@ def flags(
         logits = layout.index[1:, layout.n_first :].ravel()
         unbounded = np.linalg.eigvalsh(information[np.ix_(logits, logits)])[0] < NO_INFORMATION
         if steepness(layout, maximum.point) > STEEP or (unbounded and not twins and sizes.min() >= 0.5):
-            yield "separated_class", "a covariate separates a class almost perfectly"
+            yield "separated_class", "a covariate separates a class almost perfectly, so LMR and the odds ratios mean little"
     if maximum.replicated < 2 and not twins:
         yield "unreplicated", f"only one of {maximum.n_starts} starts reached this maximum, so a better one may exist"
 

@@ -44,7 +44,7 @@ class Frame:
         """A and b such that the user's growth factors, with time counted from `origin`, are A @ factors + b."""
         factors, shift = range(len(self.trend)), origin - self.time_mean
         expand = np.array([[comb(b, a) * shift ** max(b - a, 0) / self.time_unit**b for b in factors] for a in factors])
-        return self.scale * expand @ self.basis, expand @ self.trend
+        return self.scale * expand @ np.triu(self.basis), expand @ self.trend
 
     def whitened_by(self, information: Floats, covariance: Floats) -> "Frame":
         """Change basis so that one person carries unit information on each growth mean."""

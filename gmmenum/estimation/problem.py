@@ -1,7 +1,6 @@
 """One model on one data set, ready to be maximised at any class count."""
 
 from contextlib import AbstractContextManager, nullcontext
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import Spec
 
 EXACT_TOLERANCE = 1e-8
+SMALL = 20_000  # cells of data
 OVERLAP = 1.6  # overlapping classes are less well determined than known ones
 
 
@@ -66,18 +66,25 @@ class Problem:
 
     def with_outcomes(self, outcomes: Floats) -> "Problem":
         """The same people and model with other outcomes, such as a bootstrap draw."""
-        other = copy(self)
-        other._outcomes, other._samples = outcomes, {}
+        other = object.__new__(Problem)
+        vars(other).update(vars(self), _outcomes=outcomes, _samples={})
         return other
 
     @property
     def is_small(self) -> bool:
         """Whether a search is too short to share between threads."""
-        return self.n_people * (self.layout(1).n_columns + self.layout(1).n_covariates) < 20_000
+        return self.n_people * (self.layout(1).n_columns + self.layout(1).n_covariates) < SMALL
 
     def core_for_task(self) -> AbstractContextManager[None]:
         """A small task keeps one core throughout, so that no more threads want the GIL than there are cores."""
         return self.workers if self.is_small else nullcontext()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """In another process, a problem has that process's one core."""
+        return {name: value for name, value in vars(self).items() if name not in ("workers", "_samples")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, workers=Workers(), _samples={})
 
     def layout(self, n_classes: int) -> Layout:
         if n_classes not in self._layouts:

@@ -11,7 +11,7 @@ from gmmenum.estimation.thresholds import STEEP, hard_thresholds, soften, steepn
 from gmmenum.model.parameters import Floats
 
 SAME_MAXIMUM = 0.02
-MOST_ROUNDS = 4
+DEFAULT_STARTS = 400
 FRESH_SHARE = 0.6
 N_POLISHED = 8
 
@@ -114,9 +114,9 @@ class Search:
         return int(((self.climbs.logliks > loglik - SAME_MAXIMUM) & (self._origins < loglik - SAME_MAXIMUM)).sum())
 
     def is_rugged(self) -> bool:
-        """Whether a steep logit is among the leaders. Maxima are then many, and each is hard to hit."""
+        """With class residuals, or a steep logit among the leaders, maxima are many and each is hard to hit."""
         near = leaders(self.climbs[self.climbs.logliks > self.climbs.best_loglik - 1], N_POLISHED)
-        return bool((steepness(self.layout, near.points) > STEEP).any())
+        return "residuals" in self.problem.spec.vary or bool((steepness(self.layout, near.points) > STEEP).any())
 
 
 def find_maximum(
@@ -140,7 +140,10 @@ def find_maximum(
     if nested is not None:
         search.run(nested[None], SHARP)
 
-    for n_rounds in range(1, MOST_ROUNDS + 1):
+    # Several covariates can divide people in far more ways than one can.
+    rugged_rounds = 4 if layout.n_covariates > 1 else 2
+    most_rounds = int(np.clip(2 * rugged_rounds * DEFAULT_STARTS // n_starts, 2, 2 * rugged_rounds))
+    for n_rounds in range(1, most_rounds + 1):
         search.explore(n_starts)
         if search.satisfied:
             best += leaders(search.climbs, 1)
@@ -148,7 +151,8 @@ def find_maximum(
         if n_rounds == 1 or search.climbs.best_loglik > best.best_loglik + SAME_MAXIMUM / 4:
             best += search.polish()
         replicated = search.replicated(best.best_loglik)
-        if (n_rounds > 1 and replicated >= 6) or (replicated >= 2 and not search.is_rugged()):
+        long_enough = n_rounds * max(n_starts, DEFAULT_STARTS) >= rugged_rounds * DEFAULT_STARTS
+        if (long_enough and replicated >= 3 * rugged_rounds) or (replicated >= 2 and not search.is_rugged()):
             break
     best = leaders(best, 1)
     replicated = max(search.replicated(best.best_loglik), 1)

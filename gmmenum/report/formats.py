@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-from tabulate import tabulate
+import tabulate
 
 from gmmenum.errors import InputError
 from gmmenum.report.document import Block, Bullets, Document, Grid, Heading, Paragraph
@@ -66,7 +66,12 @@ def _printable(text: str) -> str:
 def _table(grid: Grid, style: str, escape: Callable[[str], str]) -> str:
     aligned = ["left" if column in grid.left else "right" for column in range(len(grid.headers))]
     headers, *rows = ([escape(cell) for cell in row] for row in (grid.headers, *grid.rows))
-    return tabulate(rows, headers, style, colalign=aligned if rows else None, disable_numparse=True)
+    # Its default padding would push a decision table past 100 columns, and only a global can change it.
+    padding, tabulate.MIN_PADDING = tabulate.MIN_PADDING, 0
+    try:
+        return tabulate.tabulate(rows, headers, style, colalign=aligned if rows else None, disable_numparse=True)
+    finally:
+        tabulate.MIN_PADDING = padding
 
 
 def _text(block: Block) -> str:
@@ -122,3 +127,9 @@ def _latex(block: Block) -> str:
 
 
 WRITERS = {"table": _text, "markdown": _markdown, "latex": _latex}
+
+
+def latex_file(document: Document) -> str:
+    """A whole file for pdflatex, or for lualatex where names use other alphabets."""
+    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", r"\begin{document}"]
+    return "\n\n".join([*preamble, *map(_latex, document), r"\end{document}"]) + "\n"

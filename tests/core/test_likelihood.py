@@ -1,0 +1,107 @@
+from importlib import import_module
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import softmax
+from support import class_terms, example_frame, loglik, observations
+
+from gmmenum import core
+from gmmenum.estimation.classify import posteriors
+from gmmenum.estimation.problem import Problem, prepare
+from gmmenum.estimation.workers import Workers
+from gmmenum.model.observations import Observations
+from gmmenum.model.spec import Spec
+
+FRAME = example_frame(70, missing=0.08).assign(z=lambda frame: 1.0 + (frame["group"] == "a"))
+
+
+@st.composite
+def problems(draw):
+    personal, random = draw(st.booleans()), draw(st.sampled_from(["none", "intercept", "slope", "all"]))
+    extras = draw(st.sets(st.sampled_from(["residuals", "effects"] + ["covariance"] * (random != "none"))))
+    spec = Spec(
+        model=draw(st.sampled_from(["u", "gp"] if personal else ["u", "gp", "de"])),
+        growth=draw(st.sampled_from(["linear", "quadratic", "cubic"])),
+        random=random,
+        vary=(draw(st.sampled_from(["means", "intercept"])), *sorted(extras)),
+        residuals="equal" if personal else draw(st.sampled_from(["wave", "equal"])),
+        center=draw(st.booleans()),
+    )
+    data = observations(FRAME, draw(st.sampled_from([("x",), ("z",), ("x", "z")])), personal)
+    problem, n_classes = Problem(spec, prepare(data, spec, Workers()), Workers()), draw(st.integers(1, 3))
+    layout = problem.layout(n_classes)
+    rows = np.random.default_rng(draw(st.integers(0, 99))).normal(0, 0.5, (n_classes, len(layout.own)))
+    rows[:, layout.block["deviations"]] = 0.3 + np.abs(rows[:, layout.block["deviations"]])
+    return data, problem, n_classes, layout.points(rows)
+
+
+def in_user_units(data, problem, n_classes, point):
+    estimates = problem.layout(n_classes).user_parameters(point, np.arange(n_classes))
+    return estimates, data.covariates.mean(axis=0) * problem.spec.center
+
+
+@settings(max_examples=80)
+@given(problems())
+def test_loglik_and_posteriors_match_the_obvious_ones(case):
+    data, problem, n_classes, point = case
+    estimates, centre = in_user_units(*case)
+    assert problem.logliks(n_classes, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), abs=1e-7)
+    expected = softmax(class_terms(estimates, data, centre), axis=1)
+    assert problem.posteriors(n_classes, point[None])[0] == pytest.approx(expected[problem.frame.order], abs=1e-8)
+    centred = Observations(data.outcomes, data.times, data.covariates - centre)
+    assert posteriors(estimates, centred) == pytest.approx(expected, abs=1e-7)
+
+
+@settings(max_examples=120)
+@given(problems())
+def test_gradient_matches_differences_and_the_sum_of_scores(case):
+    _, problem, n_classes, point = case
+    gradient = problem.likelihood(n_classes).evaluate(point[None])[1][0]
+    steps = 1e-6 * np.eye(len(point))
+    numerical = (problem.logliks(n_classes, point + steps) - problem.logliks(n_classes, point - steps)) / 2e-6
+    assert gradient == pytest.approx(numerical, abs=1e-4, rel=1e-6)
+    assert gradient == pytest.approx(problem.scores(n_classes, point).sum(axis=0), abs=1e-8)
+
+
+@settings(max_examples=30)
+@given(problems())
+def test_every_engine_agrees(case):
+    _, problem, n_classes, point = case
+    points = point * np.linspace(0.8, 1.2, 19)[:, None]
+    expected = problem.likelihood(n_classes).evaluate(points)
+    for instructions in core.USABLE:
+        for precision, tolerance in ("double", 1e-11), ("single", 2e-4):
+            engine = import_module(f"gmmenum.core.engine_{instructions}_{precision}")
+            sample = engine.Sample(problem.grouping, problem.frame.outcomes)
+            found = engine.Likelihood(sample, problem.layout(n_classes).wiring, bytearray(1)).evaluate(points)
+            for ours, truth in zip(found, expected, strict=True):
+                assert ours == pytest.approx(truth, abs=tolerance * np.abs(truth).max())
+
+
+@settings(max_examples=40)
+@given(problems())
+def test_constraints_hold_in_the_users_units(case):
+    spec, (estimates, _) = case[1].spec, in_user_units(*case)
+    shared = [estimates.growth_means[:, spec.n_class_means :]]
+    shared += [estimates.growth_covariance] * ("covariance" not in spec.vary)
+    shared += [estimates.residual_variances] * ("residuals" not in spec.vary)
+    shared += [each for each in (estimates.growth_effects, estimates.wave_effects) if each is not None and "effects" not in spec.vary]
+    for values in shared:
+        assert np.allclose(values, values[0], rtol=0, atol=1e-9)
+    assert not estimates.growth_covariance[:, spec.n_random :].any()
+
+
+@pytest.mark.parametrize("vary", [("means",), ("means", "covariance")])
+def test_large_groups_far_outliers_and_zero_residuals(vary):
+    frame = example_frame(2300, missing=0)
+    frame.loc[0, "y2"] = 400
+    data, spec = observations(frame), Spec("gp", vary=vary)
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    layout = problem.layout(2)
+    rows = np.random.default_rng(0).normal(0, 0.5, (2, len(layout.own)))
+    rows[1, 0], rows[1, -2], rows[0, layout.block["deviations"].start] = 30, 500, 0
+    point = layout.points(rows)
+    estimates, centre = in_user_units(data, problem, 2, point)
+    assert problem.logliks(2, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), rel=1e-9)
