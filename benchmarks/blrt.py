@@ -48,7 +48,11 @@ def test(case):
     def rejects(verdict_only):
         return bootstrap_test(bootstrap, 99, 0.05, verdict_only).p <= 0.05
 
-    return rejects(True), fit.lmr.p <= 0.05, *((rejects(False), rejects_in_full(bootstrap)) if compare else (None, None))
+    return (
+        rejects(True),
+        fit.lmr.p <= 0.05,
+        *((rejects(False), rejects_in_full(bootstrap)) if compare else (None, None)),
+    )
 
 
 if __name__ == "__main__":
@@ -61,6 +65,8 @@ if __name__ == "__main__":
         cases = [(model, n_classes, seed, seed < options.compared) for seed in range(options.sets)]
         blrt, lmr, with_p, full = np.array(run_cases("blrt", test, cases, options), float).T
         changed = [f"{(each != full)[: options.compared].sum()} of {options.compared}" for each in (with_p, blrt)]
-        table.append([model.upper(), f"{n_classes} against {n_classes + 1}", 100 * blrt.mean(), 100 * lmr.mean(), *changed])
+        table.append(
+            [model.upper(), f"{n_classes} against {n_classes + 1}", 100 * blrt.mean(), 100 * lmr.mean(), *changed]
+        )
     headers = ["Model", "Test", "BLRT rejects, %", "LMR rejects, %", "Verdicts changed: fit", "simulate"]
     print(tabulate(table, headers, "github", floatfmt=".1f"))

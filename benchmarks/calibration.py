@@ -93,7 +93,9 @@ def report(runs):
     easy = normal[(normal["md"] == 3.9) & (normal["n"] >= 1000) & normal["reliable"]]
     singles = normal.loc[:, "U AIC":].eq(normal["true"], axis=0)
     best = singles.mean().idxmax()
-    table = [[f'"{level}" is right', rate(right[normal["confidence"] == level])] for level in ("high", "moderate", "low")]
+    table = [
+        [f'"{level}" is right', rate(right[normal["confidence"] == level])] for level in ("high", "moderate", "low")
+    ]
     table += [
         ['"high" is given at MD 3.9, N of 1,000 or more, reliable outcome', rate(easy["confidence"] == "high")],
         ["The recommendation is right", rate(right)],

@@ -9,9 +9,9 @@ from tabulate import tabulate
 from gmmenum.enumeration.enumerate import Enumeration
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
+from gmmenum.model.spec import Spec
 from gmmenum.montecarlo.design import PopulationDesign
 from gmmenum.montecarlo.populations import build_population
-from gmmenum.model.spec import Spec
 
 
 def covered(case):

@@ -14,7 +14,9 @@ def compare(seed):
     """For each fit: its model, whether it has a class too many, whether it was reached, and the better one's flags."""
     data, spec, n_classes = varied(seed)
     default, thorough = (
-        Enumeration(data, Settings(spec, MODELS, 2, n_classes + 1, draws=0, **search), Workers(), verdict_only=True).run()
+        Enumeration(
+            data, Settings(spec, MODELS, 2, n_classes + 1, draws=0, **search), Workers(), verdict_only=True
+        ).run()
         for search in ({}, {"starts": 5000, "seed": 2})
     )
     return [

@@ -94,14 +94,23 @@ def fit(
             Enumeration.run, [Enumeration(panel.data, settings, workers, wave_names, progress=progress)]
         )
     by_model = {model: [each for each in fits if each.model == model] for model in settings.models}
-    versions = {"gmmenum": __version__, "python": platform.python_version(), "numpy": np.__version__, "pandas": pd.__version__}
+    versions = {
+        "gmmenum": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "pandas": pd.__version__,
+    }
     source = "DATA.csv" if isinstance(data, pd.DataFrame) else Path(data).name
     analysis = Analysis(
         format_version=FORMAT_VERSION,
         n=len(panel.data),
         fits=fits,
-        choices={model: {name: choice(each, name, settings) for name in MAIN + OTHERS} for model, each in by_model.items()},
-        recommendation=recommend(fits, settings, len(panel.data), panel.summary.waves, panel.summary.lost_to_covariates),
+        choices={
+            model: {name: choice(each, name, settings) for name in MAIN + OTHERS} for model, each in by_model.items()
+        },
+        recommendation=recommend(
+            fits, settings, len(panel.data), panel.summary.waves, panel.summary.lost_to_covariates
+        ),
         data=panel.summary,
         cohort=summarise_cohort(panel, center),
         request=request,
@@ -131,14 +140,16 @@ def _class_range(classes: int | str | Iterable[int]) -> tuple[int, int]:
 
 def _suited_to(panel: Panel, settings: Settings, asked: list[str], residuals_given: bool) -> Settings:
     """Choose the models and residuals that apply to these data, and refuse any asked for that do not."""
-    spec, possible = settings.spec, MODELS if panel.data.n_covariates else MODELS[:1]
+    spec, possible = settings.spec, list(MODELS if panel.data.n_covariates else MODELS[:1])
     if not panel.data.n_covariates and (set(asked) - {"u"} or "effects" in spec.vary):
         option = "--vary effects" if "effects" in spec.vary else "--model gp or de"
         raise InputError(f"{option} needs a covariate. Name one with --covariate.")
     if panel.data.personal_times:
         if "de" in asked or (residuals_given and spec.residuals == "wave"):
             option = "--model de" if "de" in asked else "--residuals wave"
-            raise InputError(f"{option} needs waves that people share, and here each has their own times. Leave it out.")
+            raise InputError(
+                f"{option} needs waves that people share, and here each has their own times. Leave it out."
+            )
         spec, possible = replace(spec, residuals="equal"), possible[:2]
     return replace(settings, spec=spec, models=tuple(model for model in possible if model in (asked or possible)))
 

@@ -120,14 +120,20 @@ class Result:
     def render(self, format: str = "table", all_criteria: bool = False, estimates: bool = False) -> str:
         """The command's output: table, json, csv, markdown or latex. `estimates` adds the recommended solution's."""
         return render(
-            format, lambda: decision_document(self.analysis, all_criteria, estimates), lambda: self.table, lambda: plain(self.analysis)
+            format,
+            lambda: decision_document(self.analysis, all_criteria, estimates),
+            lambda: self.table,
+            lambda: plain(self.analysis),
         )
 
     def render_solution(self, model: str | None = None, classes: int | None = None, format: str = "table") -> str:
         """One solution in full, as `gmmenum show` prints it."""
         fit = self.analysis.select(model, classes)
         return render(
-            format, lambda: solution_document(self.analysis, fit), lambda: self.estimates(model, classes), lambda: plain(fit)
+            format,
+            lambda: solution_document(self.analysis, fit),
+            lambda: self.estimates(model, classes),
+            lambda: plain(fit),
         )
 
     def save(self, folder: str | Path) -> None:

@@ -9,7 +9,9 @@ from support import example_frame
 
 import gmmenum
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -29,7 +31,11 @@ def run(tmp_path):
 
     def run(*words, code=0, stdin=None):
         done = subprocess.run(
-            [sys.executable, "-m", "gmmenum", *map(str, words)], capture_output=True, encoding="utf-8", input=stdin, cwd=tmp_path
+            [sys.executable, "-m", "gmmenum", *map(str, words)],
+            capture_output=True,
+            encoding="utf-8",
+            input=stdin,
+            cwd=tmp_path,
         )
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr

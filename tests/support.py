@@ -37,7 +37,9 @@ def to_long(frame):
 def class_terms(estimates, data, centre=0):
     """log(prior * density) for each person and class."""
     e, terms = estimates, []
-    for y, t, x in zip(data.outcomes, np.broadcast_to(data.times, data.outcomes.shape), data.covariates - centre, strict=True):
+    for y, t, x in zip(
+        data.outcomes, np.broadcast_to(data.times, data.outcomes.shape), data.covariates - centre, strict=True
+    ):
         seen = ~np.isnan(y)
         loadings = np.vander(t[seen], e.growth_means.shape[1], increasing=True)
         row = log_softmax(e.class_logits + (0 if e.class_effects is None else e.class_effects @ x))
@@ -45,7 +47,9 @@ def class_terms(estimates, data, centre=0):
             mean = loadings @ (e.growth_means[k] + (0 if e.growth_effects is None else e.growth_effects[k] @ x))
             mean = mean + (0 if e.wave_effects is None else e.wave_effects[k][seen] @ x)
             residual = np.broadcast_to(e.residual_variances[k], y.shape)[seen]
-            row[k] += multivariate_normal.logpdf(y[seen], mean, loadings @ e.growth_covariance[k] @ loadings.T + np.diag(residual))
+            row[k] += multivariate_normal.logpdf(
+                y[seen], mean, loadings @ e.growth_covariance[k] @ loadings.T + np.diag(residual)
+            )
         terms.append(row)
     return np.array(terms)
 

@@ -5,19 +5,40 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gmmenum.cli.shared import Format, FormatOption, Jobs, Missing, Names, Seed, Sheet, emit, joined, note, option, progress
+from gmmenum.cli.shared import (
+    Format,
+    FormatOption,
+    Jobs,
+    Missing,
+    Names,
+    Seed,
+    Sheet,
+    emit,
+    joined,
+    note,
+    option,
+    progress,
+)
 
 
 def fit(
-    file: Annotated[Path, Argument(help="CSV or other text, .xlsx, .sav or .dta; - is standard input.", allow_dash=True)],
+    file: Annotated[
+        Path, Argument(help="CSV or other text, .xlsx, .sav or .dta; - is standard input.", allow_dash=True)
+    ],
     waves: Annotated[list[str] | None, option("The repeated measures: y1..y5, or a comma list.", "LIST")] = None,
     times: Annotated[str | None, option("One time for each wave. Default: 0,1,2,...", "LIST")] = None,
-    outcome: Annotated[str | None, option("Long format, in place of --waves: the measure.", "NAME", "--outcome")] = None,
+    outcome: Annotated[
+        str | None, option("Long format, in place of --waves: the measure.", "NAME", "--outcome")
+    ] = None,
     time: Annotated[str | None, option("Long format: each visit's time or age.", "NAME", "--time")] = None,
-    id: Annotated[str | None, option("The person's ID. Long format needs it; wide rows get it as a label.", "NAME", "--id")] = None,
+    id: Annotated[
+        str | None, option("The person's ID. Long format needs it; wide rows get it as a label.", "NAME", "--id")
+    ] = None,
     covariate: Annotated[list[str] | None, option("Covariates. Text columns are dummy-coded.", "LIST")] = None,
     categorical: Annotated[list[str] | None, option("Covariates whose numbers stand for categories.", "LIST")] = None,
-    continuous: Annotated[list[str] | None, option("Covariates to keep as numbers despite value labels.", "LIST")] = None,
+    continuous: Annotated[
+        list[str] | None, option("Covariates to keep as numbers despite value labels.", "LIST")
+    ] = None,
     center: Annotated[bool, Option(help="Centre the covariates, dummies too.")] = True,
     missing: Missing = None,
     names: Names = None,
@@ -25,20 +46,32 @@ def fit(
     model: Annotated[list[str] | None, option("Any of u,gp,de. Default: all that apply.", "LIST")] = None,
     classes: Annotated[str, option("A range of class counts, or one count.", "RANGE")] = "1..4",
     growth: Annotated[str, option("linear, quadratic or cubic.", "SHAPE")] = "linear",
-    random: Annotated[str, option("Growth factors that vary within class: none (LCGA), intercept, slope (both) or all.", "WHICH")] = "all",
+    random: Annotated[
+        str, option("Growth factors that vary within class: none (LCGA), intercept, slope (both) or all.", "WHICH")
+    ] = "all",
     vary: Annotated[
         list[str] | None,
-        option("What differs between classes: intercept or means, plus any of covariance, residuals, effects. Default: means.", "LIST"),
+        option(
+            "What differs between classes: intercept or means, plus any of covariance, residuals, effects. Default: "
+            "means.",
+            "LIST",
+        ),
     ] = None,
-    residuals: Annotated[str | None, option("Residual variances: wave or equal. Default: wave; equal with personal times.", "KIND")] = None,
+    residuals: Annotated[
+        str | None, option("Residual variances: wave or equal. Default: wave; equal with personal times.", "KIND")
+    ] = None,
     starts: Annotated[int, option("Random starts in each round of the search.", "INT")] = 400,
     draws: Annotated[int, option("Most BLRT draws; 0 skips the test.", "INT")] = 99,
     alpha: Annotated[float, option("The level of LMR and BLRT.", "LEVEL")] = 0.05,
     seed: Seed = 1,
     jobs: Jobs = None,
-    all_criteria: Annotated[bool, Option("--all-criteria", help="Also print CAIC, HQ, HT-AIC, NEC, CLC, ICL and adjusted LMR.")] = False,
+    all_criteria: Annotated[
+        bool, Option("--all-criteria", help="Also print CAIC, HQ, HT-AIC, NEC, CLC, ICL and adjusted LMR.")
+    ] = False,
     format: FormatOption = Format.table,
-    out: Annotated[Path | None, option("Also write result.json, classes.csv, report.html and figures here.", "DIR")] = None,
+    out: Annotated[
+        Path | None, option("Also write result.json, classes.csv, report.html and figures here.", "DIR")
+    ] = None,
 ) -> None:
     """Fit growth mixture models across class counts, and recommend a count.
 

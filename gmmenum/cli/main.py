@@ -33,7 +33,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def gmmenum(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Decide how many classes a growth mixture model needs."""
 

@@ -5,7 +5,19 @@ from typing import Annotated
 
 from typer import Argument
 
-from gmmenum.cli.shared import ChosenClasses, ChosenModel, Format, FormatOption, Missing, Names, Sheet, emit, joined, note, option
+from gmmenum.cli.shared import (
+    ChosenClasses,
+    ChosenModel,
+    Format,
+    FormatOption,
+    Missing,
+    Names,
+    Sheet,
+    emit,
+    joined,
+    note,
+    option,
+)
 
 
 def show(
@@ -38,7 +50,9 @@ def show(
 
 def classify(
     result: Annotated[Path, Argument(help="A result.json, or its folder.")],
-    file: Annotated[Path, Argument(help="People with the columns that were analysed; - is standard input.", allow_dash=True)],
+    file: Annotated[
+        Path, Argument(help="People with the columns that were analysed; - is standard input.", allow_dash=True)
+    ],
     model: ChosenModel = None,
     classes: ChosenClasses = None,
     id: Annotated[str | None, option("The person's ID. Default: as in the analysis.", "NAME", "--id")] = None,
@@ -54,7 +68,9 @@ def classify(
     import gmmenum
     from gmmenum.report.formats import render_frame
 
-    people = gmmenum.load(result).classify(file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet)
+    people = gmmenum.load(result).classify(
+        file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet
+    )
     emit(render_frame(people, format.value))
     if n_blank := people["class"].isna().sum():
         note(f"{n_blank:,} of {len(people):,} people have no outcome or lack a covariate, and are left blank.")

@@ -28,7 +28,9 @@ Seed = Annotated[int, option("The same seed gives the same output.", "INT")]
 Jobs = Annotated[int | None, option("Cores to use. Default: all.", "INT")]
 ChosenModel = Annotated[str | None, option("u, gp or de. Default: the recommended model.", "NAME", "--model")]
 ChosenClasses = Annotated[int | None, option("The class count. Default: the recommended one.", "INT", "--classes")]
-Missing = Annotated[list[str] | None, option("Missing-value codes such as -999,-99; or none if such values are real.", "LIST")]
+Missing = Annotated[
+    list[str] | None, option("Missing-value codes such as -999,-99; or none if such values are real.", "LIST")
+]
 Names = Annotated[str | None, option("Column names for a text file without a header: id,y1..y5,x.", "LIST")]
 Sheet = Annotated[str | None, option("The workbook's sheet. Default: the one with these columns.", "NAME")]
 Study = Annotated[int | None, Option(help="One of the paper's studies: 1 or 2.", metavar="INT", min=1, max=2)]
@@ -50,7 +52,9 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: float = 1, done: float = 0, first_note: float = 20) -> Iterator[Callable[[float], None]]:
+def progress(
+    label: str, total: float = 1, done: float = 0, first_note: float = 20
+) -> Iterator[Callable[[float], None]]:
     """Yields a function that adds finished work. A terminal gets a bar; anything else, an occasional line."""
     from tqdm import tqdm
 

@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from gmmenum.cli.shared import (
-    ChosenClasses, ChosenModel, DesignFile, Format, FormatOption, Jobs, Seed, Study, emit, joined, note, option, progress,
+    ChosenClasses,
+    ChosenModel,
+    DesignFile,
+    Format,
+    FormatOption,
+    Jobs,
+    Seed,
+    Study,
+    emit,
+    joined,
+    note,
+    option,
+    progress,
 )
 from gmmenum.errors import InputError
 
@@ -17,7 +29,9 @@ Reps = Annotated[int | None, option("Data sets in each condition. Default: the d
 Sizes = Annotated[list[str] | None, option("Sample sizes, such as 200,400,800.", "LIST", "--n")]
 Separations = Annotated[list[str] | None, option("Class separations (MD). Default: the design's.", "LIST")]
 PseudoR2s = Annotated[list[str] | None, option("The covariates' pseudo-R2 for class. Default: the design's.", "LIST")]
-Starts = Annotated[int | None, option("Random starts in each round of the search. Default: the design's or result's.", "INT")]
+Starts = Annotated[
+    int | None, option("Random starts in each round of the search. Default: the design's or result's.", "INT")
+]
 Draws = Annotated[int | None, option("Most BLRT draws; 0 skips the test. Default: the design's or result's.", "INT")]
 Scheduler = Annotated[str | None, option("Run on the Dask scheduler at this address.", "ADDRESS")]
 Out = Annotated[Path | None, option("Keep the replications, summaries and a figure here.", "DIR")]
@@ -118,7 +132,10 @@ def _run(plan: "Plan", jobs: int | None, scheduler: str | None, format: Format, 
     with open_store(plan, out) as store:
         total, pending = len(plan.populations) * plan.replications, store.pending(plan)
         if pending:
-            note(f"{total - len(pending):,} of {total:,} data sets are done. Finished ones are saved in {store.path.parent}")
+            note(
+                f"{total - len(pending):,} of {total:,} data sets are done. Finished ones are saved in "
+                f"{store.path.parent}"
+            )
             with progress("Simulating", total, total - len(pending), first_note=2) as advance:
                 for task, record in run_tasks((plan.task(*key) for key in pending), jobs, scheduler):
                     store.add(task, record)

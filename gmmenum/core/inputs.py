@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from gmmenum.model.parameters import Floats
+
 Ints = NDArray[np.intc]
 
 # Short sums keep single precision accurate, and the core looks for Ctrl-C between groups.

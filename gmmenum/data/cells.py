@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Cells:
     def texts(self, column: int) -> tuple[Any, "pd.Series[str]"]:
         """Each cell's index among the distinct trimmed texts, or -1 if it is missing; and those texts."""
         indices, distinct = pd.factorize(self.table.cells[column])
-        texts = pd.Series([as_typed(value).strip() for value in distinct], dtype=object)
+        texts = pd.Series([normalize("NFC", as_typed(value).strip()) for value in distinct], dtype=object)
         missing = texts.map(fold).isin(self._words) | pd.to_numeric(texts, errors="coerce").isin(self._codes)
         merged, kept = pd.factorize(texts.mask(missing))
         return np.append(merged, -1)[indices], pd.Series(kept, dtype=object)
@@ -59,14 +60,18 @@ class Cells:
                 advice = "Write numbers without thousands separators, and with one kind of decimal mark."
                 if not text.replace(",", "").replace(".", "").lstrip("-").isdigit() or text.count(".") > 1:
                     advice = f"Correct the cell, or declare it missing with --missing{remedy}."
-                raise InputError(f"{self.place(column, (indices == wrong).argmax())}: {shown(text)} is not a number. {advice}")
+                raise InputError(
+                    f"{self.place(column, (indices == wrong).argmax())}: {shown(text)} is not a number. {advice}"
+                )
             values = np.append(parsed, np.nan)[indices]
         if len(self._codes):
             values = np.where(np.isin(values, self._codes), np.nan, values)
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             value = values[huge.argmax()]
             what = "infinite" if np.isinf(value) else f"past the limit of {LARGEST_VALUE:g}"
-            raise InputError(f"{self.place(column, int(huge.argmax()))}: {value:g} is {what}. Correct the cell or leave it empty.")
+            raise InputError(
+                f"{self.place(column, int(huge.argmax()))}: {value:g} is {what}. Correct the cell or leave it empty."
+            )
         return values
 
     def _with_decimal_points(self, texts: "pd.Series[str]") -> "pd.Series[str]":

@@ -24,7 +24,9 @@ def check_size(data: Observations, names: Sequence[str], left_out: dict[str, int
         reasons = "".join(f" Left out for {reason}: {count:,}." for reason, count in left_out.items())
         raise InputError(f"There are too few people for a growth model: {len(data)} can be used.{reasons}")
     if not data.personal_times and not (seen := data.observed.any(axis=0)).all():
-        raise InputError(f"The wave {shown(names[seen.argmin()])} is empty for everyone analysed. Leave it out of --waves.")
+        raise InputError(
+            f"The wave {shown(names[int(seen.argmin())])} is empty for everyone analysed. Leave it out of --waves."
+        )
 
 
 def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
@@ -37,7 +39,9 @@ def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
         for before, other in enumerate(waves[:at]):
             alike = (other.n, other.mean) == (wave.n, wave.mean) and wave.n > 10
             if alike and np.array_equal(data.outcomes[:, before], data.outcomes[:, at], equal_nan=True):
-                raise InputError(f"The wave {shown(wave.name)} is a copy of {shown(other.name)}. Leave one out of --waves.")
+                raise InputError(
+                    f"The wave {shown(wave.name)} is a copy of {shown(other.name)}. Leave one out of --waves."
+                )
     narrow, wide = min(waves, key=lambda wave: wave.sd), max(waves, key=lambda wave: wave.sd)
     if wide.sd > MOST_SD_RATIO * narrow.sd:
         raise InputError(
@@ -58,12 +62,14 @@ def check_covariates(covariates: Sequence[Covariate], values: Floats, columns: F
         return
     names = [name for covariate in covariates for name in covariate.columns]
     if len(names) >= len(columns):
-        raise InputError(f"There are too few people ({len(columns)}) for {len(names)} covariate columns. Use fewer covariates.")
-    correlation = np.corrcoef(columns, rowvar=False)
+        raise InputError(
+            f"There are too few people ({len(columns)}) for {len(names)} covariate columns. Use fewer covariates."
+        )
+    correlation = np.asarray(np.corrcoef(columns, rowvar=False))
     for at in range(1, len(names)):
         weights = np.linalg.solve(correlation[:at, :at], correlation[:at, at])
         if 1 - weights @ correlation[:at, at] < 1e-9:
-            others = ", ".join(shown(names[before]) for before in np.flatnonzero(np.abs(weights) > 1e-4))
+            others = ", ".join(shown(names[before]) for before in np.flatnonzero(np.abs(weights) > 1e-4).tolist())
             raise InputError(
                 f"The covariate {shown(names[at])} is collinear with {others}: it can be computed from "
                 f"{'them' if ',' in others else 'it'}. Leave one out of --covariate."

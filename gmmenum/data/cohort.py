@@ -17,7 +17,8 @@ def summarise_cohort(panel: Panel, center: bool) -> Cohort:
     last = data.n_waves - 1 - data.observed[:, ::-1].argmax(axis=1)
     before_last = np.arange(data.n_waves) < last[:, None]
     marginals = [
-        _marginal(column, covariate.levels is not None) for covariate, column in zip(panel.summary.covariates, values.T, strict=True)
+        _marginal(column, covariate.levels is not None)
+        for covariate, column in zip(panel.summary.covariates, values.T, strict=True)
     ]
     personal = data.personal_times
     intervals = np.diff(data.times) if personal else np.empty(0)
@@ -36,9 +37,13 @@ def summarise_cohort(panel: Panel, center: bool) -> Cohort:
 def _marginal(values: Floats, categorical: bool = False) -> Marginal:
     distinct, counts = np.unique(values, return_counts=True)
     if categorical or len(distinct) == 2 or (len(distinct) <= MOST_BANDS and counts.min() >= LEAST_PER_BAND):
-        return Marginal("categorical" if categorical else "discrete", distinct.tolist(), (counts / len(values)).tolist())
+        return Marginal(
+            "categorical" if categorical else "discrete", distinct.tolist(), (counts / len(values)).tolist()
+        )
     # Means of bands, unlike quantiles, are nobody's own value.
-    bands = np.array_split(np.sort(values), int(np.clip(len(values) // LEAST_PER_BAND, 2, min(MOST_BANDS, len(values)))))
+    bands = np.array_split(
+        np.sort(values), int(np.clip(len(values) // LEAST_PER_BAND, 2, min(MOST_BANDS, len(values))))
+    )
     return Marginal("continuous", [float(band.mean()) for band in bands], [len(band) / len(values) for band in bands])
 
 

@@ -13,7 +13,9 @@ from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
 
-def read_covariates(cells: Cells, request: Request, known: Sequence[Covariate] | None) -> tuple[list[Covariate], Floats]:
+def read_covariates(
+    cells: Cells, request: Request, known: Sequence[Covariate] | None
+) -> tuple[list[Covariate], Floats]:
     """The covariates, and their values (rows, covariates): a number or a level's index, NaN where missing.
 
     `known` covariates come from an earlier analysis, whose coding is kept.
@@ -33,7 +35,9 @@ def read_covariates(cells: Cells, request: Request, known: Sequence[Covariate] |
             has_levels = known[at].levels is not None
         else:
             labelled = bool(labels) and bool(table.cells[column].dropna().isin(labels).all())
-            has_levels = column in categorical or (column not in continuous and (labelled or cells.numeric_share(column) <= 0.5))
+            has_levels = column in categorical or (
+                column not in continuous and (labelled or cells.numeric_share(column) <= 0.5)
+            )
         levels = None
         if has_levels:
             levels, values[:, at] = _levels(cells, column, column in categorical, known[at].levels if known else None)
@@ -50,7 +54,8 @@ def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) 
     texts = distinct.tolist()
     if len(texts) > MOST_COVARIATE_COLUMNS + 1:
         raise InputError(
-            f"The covariate {shown(name)} has {len(texts):,} different values, such as {shown(texts[0])}. As categories "
+            f"The covariate {shown(name)} has {len(texts):,} different values, such as {shown(texts[0])}. As "
+            "categories "
             f"they pass the limit of {MOST_COVARIATE_COLUMNS} covariate columns. Group them, or leave the column out."
         )
     keys: list[float] | list[tuple[str, str]]
@@ -99,4 +104,6 @@ def dummy_coded(covariates: Sequence[Covariate], values: Floats) -> Floats:
 
 def _check_width(n_columns: int) -> None:
     if n_columns > MOST_COVARIATE_COLUMNS:
-        raise InputError(f"The covariates make {n_columns:,} columns, and the limit is {MOST_COVARIATE_COLUMNS}. Use fewer.")
+        raise InputError(
+            f"The covariates make {n_columns:,} columns, and the limit is {MOST_COVARIATE_COLUMNS}. Use fewer."
+        )

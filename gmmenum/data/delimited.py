@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -24,7 +25,9 @@ def read_delimited(raw: bytes, request: Request, source: str, id_column: str | N
     match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
     text = "\0" if match is None else str(match)
     if "\0" in text:
-        raise InputError(f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta.")
+        raise InputError(
+            f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta."
+        )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     *head, _ = text.split("\n", HEAD_LINES) if text.count("\n", 0, 50_000_000) > HEAD_LINES else [*text.split("\n"), ""]
@@ -40,7 +43,9 @@ def read_delimited(raw: bytes, request: Request, source: str, id_column: str | N
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_skipped:], delimiter)
         cells = _parse(data, delimiter, names, decimal_comma, id_column)
     except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"{source} cannot be read as a table ({str(error).strip()}). Look for an unclosed quote.") from None
+        raise InputError(
+            f"{source} cannot be read as a table ({str(error).strip()}). Look for an unclosed quote."
+        ) from None
     cells.index += n_skipped + 1
     return Table(names, cells, decimal_comma)
 
@@ -62,7 +67,9 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int]:
         return delimiter, names, first + has_header
     found = {each: header_row(rows, request.mentioned) for each, rows in readings.items()}
     # Spaces delimit only where nothing else does: names and titles have them too.
-    delimiter = max(DELIMITERS, key=lambda each: (found[each][0][1] > 1, found[each][0][0], each != " ", found[each][0][1]))
+    delimiter = max(
+        DELIMITERS, key=lambda each: (found[each][0][1] > 1, found[each][0][0], each != " ", found[each][0][1])
+    )
     line = found[delimiter][1]
     names = [name.strip() for name in readings[delimiter][line]]
     while names and not names[-1]:
@@ -73,7 +80,9 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int]:
 def _check_widths(data: bytes, delimiter: str, width: int, n_skipped: int) -> None:
     """pandas pads a short row, which would move its values to the wrong waves without a word."""
     skeleton = data.translate(None, bytes(set(range(256)) - {ord(delimiter), ord("\n")})).rstrip(b"\n") + b"\n"
-    if delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (data.rstrip(b"\n").count(b"\n") + 1):
+    if delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (
+        data.rstrip(b"\n").count(b"\n") + 1
+    ):
         return
     for number, row in enumerate(_rows(io.StringIO(data.decode()), delimiter), n_skipped + 1):
         if len(row) != width and "".join(row[width:] if len(row) > width else row).strip():
@@ -94,7 +103,8 @@ def _uses_decimal_commas(lines: list[str], delimiter: str) -> bool:
 def _parse(data: bytes, delimiter: str, names: list[str], decimal_comma: bool, id_column: str | None) -> pd.DataFrame:
     columns = list(range(len(names)))
     ids = [column for column in columns if id_column and fold(names[column]) == fold(id_column)]
-    if not data.strip():
+    missing: dict[Any, list[str]] = {column: [""] if column in ids else list(MISSING_WORDS) for column in columns}
+    if not data or data.isspace():
         return pd.DataFrame(columns=columns)
     with warnings.catch_warnings():
         # Cells reads a column of mixed types one distinct value at a time.
@@ -109,7 +119,7 @@ def _parse(data: bytes, delimiter: str, names: list[str], decimal_comma: bool, i
             index_col=False,
             dtype=dict.fromkeys(ids, object),
             decimal="," if decimal_comma else ".",
-            na_values={column: [""] if column in ids else list(MISSING_WORDS) for column in columns},
+            na_values=missing,
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,

@@ -24,7 +24,9 @@ Source = pd.DataFrame | str | Path
 def read_table(source: Source, request: Request) -> Table:
     if isinstance(source, pd.DataFrame):
         table = _from_frame(source.reset_index() if any(source.index.names) else source, first_row=1)
-        table.sha256 = hashlib.sha256(pd.util.hash_pandas_object(table.cells.astype(str)).to_numpy().tobytes()).hexdigest()
+        table.sha256 = hashlib.sha256(
+            pd.util.hash_pandas_object(table.cells.astype(str)).to_numpy().tobytes()
+        ).hexdigest()
     else:
         table = _read_file(Path(source), request, request.id or "id")
     table.cells = _without_empty_rows(table.cells)
@@ -90,7 +92,9 @@ def _read_workbook(raw: bytes, request: Request, label: str) -> Table:
     with _reading(label, "a workbook"):
         sheets = pd.read_excel(io.BytesIO(raw), None, header=None, dtype=object, na_filter=False, engine="calamine")
     if request.sheet and not any(fold(name) == fold(request.sheet) for name in sheets):
-        raise InputError(f"{label} has no sheet {shown(request.sheet)}. Its sheets are {', '.join(map(shown, sheets))}.")
+        raise InputError(
+            f"{label} has no sheet {shown(request.sheet)}. Its sheets are {', '.join(map(shown, sheets))}."
+        )
     headers = {
         name: header_row(sheet.head(HEAD_LINES).to_numpy().tolist(), request.mentioned)
         for name, sheet in sheets.items()
@@ -132,5 +136,7 @@ def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
         if empty.empty:
             return cells
         values = empty[column]
-        empty = empty[values.isna() if values.dtype.kind in "iuf" else values.isna() | (values.astype(str).str.strip() == "")]
+        empty = empty[
+            values.isna() if values.dtype.kind in "iuf" else values.isna() | (values.astype(str).str.strip() == "")
+        ]
     return cells.drop(index=empty.index)

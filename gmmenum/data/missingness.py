@@ -38,9 +38,15 @@ def dropout_contrasts(panel: Panel) -> list[Contrast]:
     data, left = panel.data, left_early(panel)
     first = "first value" if data.personal_times else panel.summary.waves[0].name
     contrasts = []
-    for name, values in zip([first, *panel.summary.covariate_columns], [data.outcomes[:, 0], *data.covariates.T], strict=True):
+    for name, values in zip(
+        [first, *panel.summary.covariate_columns], [data.outcomes[:, 0], *data.covariates.T], strict=True
+    ):
         stay, leave = (values[group & ~np.isnan(values)] for group in (~left, left))
-        if min(len(stay), len(leave)) >= 5 and (error := sqrt(stay.var(ddof=1) / len(stay) + leave.var(ddof=1) / len(leave))):
+        if min(len(stay), len(leave)) >= 5 and (
+            error := sqrt(stay.var(ddof=1) / len(stay) + leave.var(ddof=1) / len(leave))
+        ):
             gap = leave.mean() - stay.mean()
-            contrasts.append(Contrast(name, stay.mean(), leave.mean(), gap / np.nanstd(values), erfc(abs(gap) / error / sqrt(2))))
+            contrasts.append(
+                Contrast(name, stay.mean(), leave.mean(), gap / np.nanstd(values), erfc(abs(gap) / error / sqrt(2)))
+            )
     return contrasts

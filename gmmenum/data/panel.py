@@ -38,7 +38,7 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None) -
         people = from_wide(cells, request, covariates, values)
 
     seen = ~np.isnan(people.outcomes).all(axis=1)
-    used = seen & ~np.isnan(people.covariates).any(axis=1)
+    used = np.asarray(seen & ~np.isnan(people.covariates).any(axis=1))
     reasons = {"no outcome": ~seen, "a missing covariate": seen & ~used}
     left_out = {reason: int(which.sum()) for reason, which in reasons.items() if which.any()}
     rows = dict(people.unusable_rows)

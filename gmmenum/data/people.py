@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gmmenum.data.cells import Cells, as_typed
-from gmmenum.data.summary import Covariate
 from gmmenum.data.limits import MOST_PEOPLE, MOST_WAVES
 from gmmenum.data.ranges import wave_columns, wave_times
 from gmmenum.data.request import Request
+from gmmenum.data.summary import Covariate
 from gmmenum.data.table import fold, shown
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
@@ -41,7 +41,9 @@ def _check_roles(cells: Cells, measures: list[int], others: list[int]) -> None:
         if isinstance(value, str) and fold(value).rstrip(":") in SUMMARY_WORDS:
             rows = cells.table.cells
             if sum((rows[column] == value).sum() for column in rows.columns[:3] if rows[column].dtype.kind == "O") == 1:
-                raise InputError(f"Row {rows.index[-1]}, marked {shown(value)}, looks like a summary and not a person. Remove it.")
+                raise InputError(
+                    f"Row {rows.index[-1]}, marked {shown(value)}, looks like a summary and not a person. Remove it."
+                )
 
 
 def _ids(cells: Cells, column: int) -> NDArray[Any]:
@@ -95,16 +97,22 @@ def from_long(
     """`known_times` are those of an earlier analysis; an empty list stands for personal times."""
     table = cells.table
     options = {"--outcome": request.outcome, "--time": request.time, "--id": request.id}
-    outcome_column, time_column, id_column = columns = [table.find(name or "", option) for option, name in options.items()]
+    outcome_column, time_column, id_column = columns = [
+        table.find(name or "", option) for option, name in options.items()
+    ]
     _check_roles(cells, columns, [table.find(each.name, "--covariate") for each in covariates])
     outcomes, times, all_ids = cells.numbers(outcome_column), cells.numbers(time_column), _ids(cells, id_column)
     cells.check_for_codes([outcome_column], outcomes[:, None])
     cells.check_for_codes([time_column], times[:, None])
     if all_ids.dtype == object and (blank := all_ids == "").any():
-        raise InputError(f"{cells.place(id_column, int(blank.argmax()))}: the ID is missing. Give every row its person's ID.")
+        raise InputError(
+            f"{cells.place(id_column, int(blank.argmax()))}: the ID is missing. Give every row its person's ID."
+        )
     person, ids = pd.factorize(all_ids)
     if len(ids) > MOST_PEOPLE:
-        raise InputError(f"The data have more than {MOST_PEOPLE:,} people, which is the limit. Analyse a random sample.")
+        raise InputError(
+            f"The data have more than {MOST_PEOPLE:,} people, which is the limit. Analyse a random sample."
+        )
 
     own = np.full((len(ids), len(covariates)), np.nan)
     for at, covariate in enumerate(covariates):
@@ -113,7 +121,8 @@ def from_long(
         if len(changed := given[own[person[given], at] != values[given, at]]):
             raise InputError(
                 f"{cells.place(table.find(covariate.name, '--covariate'), changed[-1])}: the covariate changes within "
-                f"person {shown(ids[person[changed[-1]]])}. Covariates must be constant over time; use the baseline value."
+                f"person {shown(ids[person[changed[-1]]])}. Covariates must be constant over time; use the baseline "
+                "value."
             )
 
     usable = np.flatnonzero(~np.isnan(outcomes) & ~np.isnan(times))
@@ -129,17 +138,23 @@ def from_long(
         )
     visits = np.bincount(person, minlength=len(ids))
     if visits.max() > MOST_WAVES:
-        raise InputError(f"Person {shown(ids[visits.argmax()])} has {visits.max():,} visits, and the limit is {MOST_WAVES} waves.")
+        raise InputError(
+            f"Person {shown(ids[visits.argmax()])} has {visits.max():,} visits, and the limit is {MOST_WAVES} waves."
+        )
 
     distinct, counts = np.unique(when, return_counts=True)
     shared = len(distinct) <= min(2 * visits.max(), MOST_WAVES) and counts.min() >= min(3, len(ids))
     if known_times is not None:
         shared, distinct = bool(known_times), np.array(known_times)
         if shared and (strange := ~np.isin(when, distinct)).any():
-            raise InputError(f"{cells.place(time_column, usable[strange.argmax()])}: the model was not fitted at time {when[strange][0]:g}.")
+            raise InputError(
+                f"{cells.place(time_column, usable[strange.argmax()])}: the model was not fitted at time "
+                f"{when[strange][0]:g}."
+            )
     elif len(distinct) < 3 or visits.max() < 2:
         raise InputError(
-            f"A growth model needs 3 or more times and repeated visits. Column {shown(request.time)} has {len(distinct)} "
+            f"A growth model needs 3 or more times and repeated visits. Column {shown(request.time)} has "
+            f"{len(distinct)} "
             f"different times, and nobody has more than {visits.max()}. Check --time and --id."
         )
     wave = np.searchsorted(distinct, when) if shared else np.arange(len(person)) - (np.cumsum(visits) - visits)[person]

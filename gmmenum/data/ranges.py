@@ -40,7 +40,9 @@ def expand_names(items: Sequence[str]) -> list[str]:
                 raise InputError(f"The range {shown(item)} in --names must rise, and hold under {MOST_NAMES:,} names.")
             names += [f"{before}{number:0{len(first)}}{after}" for number in range(int(first), int(last) + 1)]
         else:
-            raise InputError(f"The range {shown(item)} in --names needs two names that differ in a number, such as y1..y5.")
+            raise InputError(
+                f"The range {shown(item)} in --names needs two names that differ in a number, such as y1..y5."
+            )
     return names
 
 
@@ -93,7 +95,9 @@ def wave_times(names: Sequence[str], given: Sequence[str]) -> Floats:
         return np.arange(len(names), dtype=float)
     times = [time for item in given for time in _times(item)]
     if len(times) != len(names):
-        raise InputError(f"--times gives {len(times)} times for {len(names)} waves. Give one for each of {', '.join(names)}.")
+        raise InputError(
+            f"--times gives {len(times)} times for {len(names)} waves. Give one for each of {', '.join(names)}."
+        )
     if any(late - early < 1e-9 * max(abs(late), abs(early), 1e-9) for early, late in pairwise(times)):
         raise InputError(f"--times must rise from wave to wave, and {shown(','.join(given))} does not.")
     return np.array(times)
@@ -110,4 +114,6 @@ def _times(item: str) -> list[float]:
             return times
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"--times holds {shown(item)}, which is not a usable number. Write, for example, --times 0,1,2.5,4.")
+    raise InputError(
+        f"--times holds {shown(item)}, which is not a usable number. Write, for example, --times 0,1,2.5,4."
+    )

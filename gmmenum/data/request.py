@@ -30,14 +30,18 @@ class Request:
 
     def __post_init__(self) -> None:
         if self.waves and (self.outcome or self.time):
-            raise InputError("Give --waves for one row per person, or --outcome and --time for one row per visit; not both.")
+            raise InputError(
+                "Give --waves for one row per person, or --outcome and --time for one row per visit; not both."
+            )
         if not self.waves and not (self.outcome and self.time and self.id):
             raise InputError(
                 "Name the repeated measures: --waves y1..y5 for one row per person, "
                 "or all of --outcome, --time and --id for one row per visit."
             )
         if self.times and not self.waves:
-            raise InputError("--times goes with --waves. With one row per visit, the times come from the --time column.")
+            raise InputError(
+                "--times goes with --waves. With one row per visit, the times come from the --time column."
+            )
 
     @property
     def is_long(self) -> bool:

@@ -39,4 +39,6 @@ class Summary:
     @property
     def lost_to_covariates(self) -> float:
         """The share of people with an outcome who lack a covariate."""
-        return self.people_left_out.get("a missing covariate", 0) / (self.people - self.people_left_out.get("no outcome", 0))
+        return self.people_left_out.get("a missing covariate", 0) / (
+            self.people - self.people_left_out.get("no outcome", 0)
+        )

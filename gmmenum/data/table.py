@@ -66,7 +66,10 @@ class Table:
         close = get_close_matches(fold(name)[:100], list(self._positions)[:5000], n=1, cutoff=0.5)
         guess = f" Did you mean {shown(self.names[self._positions[close[0]][0]])}?" if close else ""
         listing = ", ".join(map(shown, self.names[:12])) + ", ..." * (len(self.names) > 12)
-        raise InputError(f"There is no column {shown(name)}, given in {option}.{guess} The columns are {listing}.{self._hint(option)}")
+        raise InputError(
+            f"There is no column {shown(name)}, given in {option}.{guess} The columns are "
+            f"{listing}.{self._hint(option)}"
+        )
 
     def _hint(self, option: str) -> str:
         if pd.to_numeric(pd.Series(self.names), errors="coerce").notna().mean() > 0.5:

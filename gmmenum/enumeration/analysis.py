@@ -42,12 +42,16 @@ class Analysis:
         model = (model or self.recommendation.model).lower()
         classes = self.recommendation.classes if classes is None else classes
         if model not in self.settings.models:
-            raise InputError(f"This result has no model '{model}'. Choose --model from {', '.join(self.settings.models)}.")
+            raise InputError(
+                f"This result has no model '{model}'. Choose --model from {', '.join(self.settings.models)}."
+            )
         if classes is None:
             raise InputError("This result recommends no class count. Choose one with --classes.")
         if classes not in self.settings.counts:
             counts = ", ".join(map(str, self.settings.counts))
-            raise InputError(f"{model_name(model)} was not fitted with {classes} classes. Choose --classes from {counts}.")
+            raise InputError(
+                f"{model_name(model)} was not fitted with {classes} classes. Choose --classes from {counts}."
+            )
         return self.fits_of(model)[classes - self.settings.least_classes]
 
     def shown_fit(self) -> Fit:

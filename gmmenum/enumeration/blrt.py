@@ -32,7 +32,11 @@ class Blrt:
 
 
 def bootstrap_test(
-    bootstrap: Bootstrap, most_draws: int, alpha: float, verdict_only: bool, progress: Callable[[float], None] = lambda share: None
+    bootstrap: Bootstrap,
+    most_draws: int,
+    alpha: float,
+    verdict_only: bool,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Blrt:
     """With `verdict_only`, p is good only for comparing with alpha. `progress` receives shares that add up to 1."""
     problem, observed = bootstrap.problem, bootstrap.lr

@@ -157,7 +157,9 @@ class Enumeration:
             self.chains["gp"].settled[count].wait()
             if count in self.chains["gp"].maxima:
                 direct = chain.problem.layout(count).block["direct"]
-                nested = np.insert(self.chains["gp"].rows(count), [direct.start] * (direct.stop - direct.start), 0, axis=1)
+                nested = np.insert(
+                    self.chains["gp"].rows(count), [direct.start] * (direct.stop - direct.start), 0, axis=1
+                )
         rng = np.random.default_rng(self._seed(chain.model, count, 0))
         with chain.problem.core_for_task():
             return find_maximum(chain.problem, chain.rows(count - 1), self.settings.starts, rng, nested)
@@ -170,7 +172,9 @@ class Enumeration:
                     raise InputError(self._refusal(chain.model, count, check_data=False) or chain.failure)
                 with chain.problem.core_for_task():
                     errors = sandwich(chain.problem, chain.maxima[count])
-                    fit, likeliest = describe(chain.problem, chain.maxima[count], errors, self.data, self.wave_names, self.verdict_only)
+                    fit, likeliest = describe(
+                        chain.problem, chain.maxima[count], errors, self.data, self.wave_names, self.verdict_only
+                    )
                     fit.lmr = lmr_test(chain.lr(count), errors, smaller) if smaller else None
                 self._likeliest[chain.model, count], smaller = likeliest, errors
             except (InputError, *NUMERICAL_FAULTS) as error:
@@ -206,7 +210,9 @@ class Enumeration:
         fit.blrt = test
         if test.failed:
             fit.flags.append("failed_draws")
-            fit.notes.append(f"{test.failed} of {test.draws} BLRT draws could not be fitted, and count against rejecting")
+            fit.notes.append(
+                f"{test.failed} of {test.draws} BLRT draws could not be fitted, and count against rejecting"
+            )
 
     def _compare_models(self, fit: Fit, fits: dict[tuple[str, int], Fit]) -> None:
         count, size = fit.classes, fit.classes**2

@@ -75,7 +75,9 @@ class Fit:
     def solution(self) -> Anchored:
         """The estimates in the form that is safe to compute with."""
         if self.estimates is None or self.standard_errors is None:
-            raise InputError(f"{model_name(self.model)} with {self.classes} classes has no solution. {' '.join(self.notes)}")
+            raise InputError(
+                f"{model_name(self.model)} with {self.classes} classes has no solution. {' '.join(self.notes)}"
+            )
         return self.anchored or Anchored(0.0, self.estimates, self.standard_errors)
 
     @property

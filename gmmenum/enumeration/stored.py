@@ -31,16 +31,25 @@ def read_analysis(path: Path) -> Analysis:
     except TypeError as error:
         raise InputError(f"{path} is damaged: {error}.") from None
     settings = analysis.settings
-    if [(fit.model, fit.classes) for fit in analysis.fits] != [(m, k) for m in settings.models for k in settings.counts]:
+    if [(fit.model, fit.classes) for fit in analysis.fits] != [
+        (m, k) for m in settings.models for k in settings.counts
+    ]:
         raise InputError(f"{path} is damaged: its fits do not match its settings.")
     for fit in analysis.fits:
         if fit.estimates is not None and not _well_shaped(analysis, fit.classes, fit.solution().estimates):
-            raise InputError(f"{path} is damaged: the estimates of {fit.model} with {fit.classes} classes are incomplete.")
+            raise InputError(
+                f"{path} is damaged: the estimates of {fit.model} with {fit.classes} classes are incomplete."
+            )
     return analysis
 
 
 def _well_shaped(analysis: Analysis, k: int, estimates: Parameters) -> bool:
     q, t, p = analysis.settings.spec.n_factors, len(analysis.data.waves), len(analysis.data.covariate_columns)
-    shapes = {"growth_means": (k, q), "growth_covariance": (k, q, q), "residual_variances": (k, t), "class_logits": (k,)}
+    shapes = {
+        "growth_means": (k, q),
+        "growth_covariance": (k, q, q),
+        "residual_variances": (k, t),
+        "class_logits": (k,),
+    }
     shapes |= {"class_effects": (k, p), "growth_effects": (k, q, p), "wave_effects": (k, t, p)}
     return all(values.shape == shapes[name] and np.isfinite(values).all() for name, values in estimates.items())

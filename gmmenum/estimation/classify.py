@@ -15,7 +15,10 @@ def posteriors(parameters: Parameters, data: Observations) -> Floats:
         return np.empty((0, n_classes))
     slopes = np.empty((n_classes, 0)) if parameters.class_effects is None else parameters.class_effects
     n_covariates, logits = slopes.shape[1], np.column_stack([slopes, parameters.class_logits])
-    effects, direct = np.zeros((n_classes, n_factors, n_covariates)), np.zeros((n_classes, data.n_waves, n_covariates + 1))
+    effects, direct = (
+        np.zeros((n_classes, n_factors, n_covariates)),
+        np.zeros((n_classes, data.n_waves, n_covariates + 1)),
+    )
     if parameters.growth_effects is not None:
         effects[:] = parameters.growth_effects
     if parameters.wave_effects is not None:
@@ -23,7 +26,14 @@ def posteriors(parameters: Parameters, data: Observations) -> Floats:
     deviations = np.sqrt(parameters.residual_variances) * np.ones(data.n_waves)
 
     # Every slot of the core is a parameter of its own.
-    parts = [parameters.growth_means, effects, direct, matrix_root(parameters.growth_covariance), deviations, logits - logits[0]]
+    parts = [
+        parameters.growth_means,
+        effects,
+        direct,
+        matrix_root(parameters.growth_covariance),
+        deviations,
+        logits - logits[0],
+    ]
     point = np.hstack([part.reshape(n_classes, part[0].size) for part in parts]).ravel()
     offsets = np.cumsum([0, *(part[0].size for part in parts)])
     wiring = Wiring(

@@ -39,4 +39,4 @@ def collapsed(layout: Layout, points: Floats) -> NDArray[np.bool_]:
 def _least_ratio(covariances: Floats, reference: Floats) -> Floats:
     """The least variance of any combination of waves, as a share of its variance under `reference`."""
     inverse_root = np.linalg.inv(np.linalg.cholesky(reference))
-    return np.linalg.eigvalsh(inverse_root @ covariances @ np.swapaxes(inverse_root, -1, -2))[..., 0].astype(float)
+    return np.linalg.eigvalsh(inverse_root @ covariances @ np.swapaxes(inverse_root, -1, -2))[..., 0]

@@ -32,7 +32,9 @@ def separation(layout: Layout, rows: Floats, shares: Floats) -> Separation:
     growth = np.tensordot(shares, layout.growth_covariance(rows), 1)
     residuals = shares @ layout.residual_variances(rows)
     # The information on the growth means, Lambda' Sigma^-1 Lambda, averaged over a spread of people.
-    some = slice(None, None, -(-len(layout.covariates) // 500) if layout.frame.personal_times else len(layout.covariates))
+    some = slice(
+        None, None, -(-len(layout.covariates) // 500) if layout.frame.personal_times else len(layout.covariates)
+    )
     loadings = layout.frame.loadings
     if layout.frame.personal_times:
         loadings = loadings[some] * layout.frame.observed[some, :, None]
@@ -45,7 +47,9 @@ def separation(layout: Layout, rows: Floats, shares: Floats) -> Separation:
 
     moved = max(layout.spec.n_class_means, layout.spec.n_random)
     singular = np.linalg.eigvalsh(growth[:moved, :moved])[0] < ZERO_VARIANCE
-    return Separation(None if singular else least(np.linalg.inv(growth[:moved, :moved])), least(information.mean(axis=0)))
+    return Separation(
+        None if singular else least(np.linalg.inv(growth[:moved, :moved])), least(information.mean(axis=0))
+    )
 
 
 def flags(
@@ -61,7 +65,10 @@ def flags(
         if size < 0.5:
             yield "empty_class", f"class {k} is empty"
         elif len(rows) > 1 and (size < 5 or share < 0.01 or (share < 0.05 and size < 25)):
-            yield "tiny_class", f"class {k} holds only {size:.0f} {'person' if round(size) == 1 else 'people'} ({share:.1%})"
+            yield (
+                "tiny_class",
+                f"class {k} holds only {size:.0f} {'person' if round(size) == 1 else 'people'} ({share:.1%})",
+            )
     twins = _duplicates(layout, rows)
     for first, second in twins:
         yield "duplicate_class", f"classes {first + 1} and {second + 1} are the same"
@@ -70,7 +77,10 @@ def flags(
         logits = layout.index[1:, layout.n_first :].ravel()
         unbounded = np.linalg.eigvalsh(information[np.ix_(logits, logits)])[0] < NO_INFORMATION
         if steepness(layout, maximum.point) > STEEP or (unbounded and not twins and sizes.min() >= 0.5):
-            yield "separated_class", "a covariate separates a class almost perfectly, so LMR and the odds ratios mean little"
+            yield (
+                "separated_class",
+                "a covariate separates a class almost perfectly, so LMR and the odds ratios mean little",
+            )
     if maximum.replicated < 2 and not twins:
         yield "unreplicated", f"only one of {maximum.n_starts} starts reached this maximum, so a better one may exist"
 
@@ -99,7 +109,7 @@ def _boundaries(layout: Layout, rows: Floats, wave_names: Sequence[str]) -> Iter
         else:
             yield f"the {' and '.join(FACTORS[:n_random])} are perfectly correlated{where}"
     for where, variances in by_class(layout.residual_variances(rows), "residuals"):
-        zero_waves = np.flatnonzero(variances < 100 * layout.floors[: len(variances)])
+        zero_waves = np.flatnonzero(variances < 100 * layout.floors[: len(variances)]).tolist()
         if len(zero_waves):
             which = f" of {', '.join(wave_names[j] for j in zero_waves)}" if spec.residuals == "wave" else ""
             yield f"the residual variance{which} is 0{where}"

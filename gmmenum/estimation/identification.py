@@ -14,11 +14,14 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
     times = data.observed_times
     n_times = len(np.unique(times if data.personal_times else data.times))
     if n_times < spec.n_factors:
-        raise InputError(f"{spec.growth.capitalize()} growth needs {spec.n_factors} distinct times, and the data have "
-                         f"{n_times}. Choose a simpler --growth.")  # fmt: skip
+        raise InputError(
+            f"{spec.growth.capitalize()} growth needs {spec.n_factors} distinct times, and the data have "
+            f"{n_times}. Choose a simpler --growth."
+        )
     if not _variances_identified(data, spec):
         raise InputError(
-            f"These waves cannot identify {spec.n_random} random growth factor{'s' * (spec.n_random != 1)} together with "
+            f"These waves cannot identify {spec.n_random} random growth factor{'s' * (spec.n_random != 1)} together "
+            "with "
             "the residual variances: there are too few waves, or too few are observed in the same people. "
             "Let fewer factors vary with --random, choose a simpler --growth, or use --residuals equal."
         )
@@ -28,7 +31,8 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
             rows = np.column_stack([covariates, np.ones(len(covariates))])
             if np.linalg.matrix_rank(rows.T @ rows, rtol=1e-11, hermitian=True) < rows.shape[1]:
                 raise InputError(
-                    f"DE-GMM cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen then, "
+                    f"DE-GMM cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen "
+                    "then, "
                     "a covariate is constant or follows from the others. Use --model u,gp or leave out that wave."
                 )
 

@@ -30,7 +30,9 @@ def sandwich(problem: Problem, maximum: Maximum) -> Sandwich:
     return Sandwich(scores, information, inverse @ (scores.T @ scores) @ inverse, vectors[:, ~curved])
 
 
-def standard_errors(convert: Callable[[Floats], Mapping[str, Floats]], point: Floats, errors: Sandwich) -> dict[str, Floats]:
+def standard_errors(
+    convert: Callable[[Floats], Mapping[str, Floats]], point: Floats, errors: Sandwich
+) -> dict[str, Floats]:
     """For the arrays that `convert` makes from points: 0 if fixed, NaN if on the boundary or undetermined."""
     # The maps to the user's units are at most quadratic, so central differences are exact at any step.
     steps = np.eye(len(point)) / 2

@@ -85,7 +85,9 @@ class Layout:
     @cached_property
     def _pinned_factors(self) -> range:
         """Factors whose shared mean holds where the user's covariates are 0, while their effects differ."""
-        return range(self.spec.n_class_means if "effects" in self.spec.vary else self.spec.n_factors, self.spec.n_factors)
+        return range(
+            self.spec.n_class_means if "effects" in self.spec.vary else self.spec.n_factors, self.spec.n_factors
+        )
 
     def mean_structure(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Growth means, growth effects and direct effects, as the core takes them."""

@@ -38,13 +38,15 @@ class Leads:
         return self._host_means + self._pulls[people] @ self._to_means
 
     def _rank_thresholds(self, covariates: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Logits (covariates, 1) that rise by 1 across their gap, most promising first, and the growth means of the people beyond each."""
+        """Logits (covariates, 1) that rise by 1 across their gap, best first; and the growth means beyond each."""
         n_people, n_covariates = covariates.shape
         directions = np.array([[1.0], [-1.0]])
         if n_covariates > 1:
             count = int(np.clip(MOST_CELLS // n_people, 8, N_DIRECTIONS))
             people = np.r_[self.outliers[: count // 4], rng.integers(n_people, size=count - count // 4)]
-            directions = covariates[people] + rng.normal(size=(len(people), n_covariates)) * rng.random((len(people), 1))
+            directions = covariates[people] + rng.normal(size=(len(people), n_covariates)) * rng.random(
+                (len(people), 1)
+            )
             directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         positions = directions @ covariates.T
         order = np.argsort(-positions, axis=1)

@@ -104,7 +104,9 @@ class Proposer:
         rng, layout = self.rng, self.layout
         rows = np.tile(self.one_class, (count, layout.n_classes, 1))
         shares = rng.dirichlet(np.full(layout.n_classes, 2.0), count)
-        offsets = self.leads.means_of(rng.integers(self.n_people, size=shares.shape)) * rng.uniform(0.6, 1.2, (count, 1, 1))
+        offsets = self.leads.means_of(rng.integers(self.n_people, size=shares.shape)) * rng.uniform(
+            0.6, 1.2, (count, 1, 1)
+        )
         rows[:, :, self.means] += offsets - (shares[:, :, None] * offsets).sum(axis=1, keepdims=True)
         rows[:, :, layout.block["root"]] *= rng.uniform(0.3, 0.9, (count, 1, 1))
         rows[:, :, -1] = np.log(shares)

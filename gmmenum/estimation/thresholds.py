@@ -22,7 +22,7 @@ def steepness(layout: Layout, points: Floats) -> Floats:
     """The greatest change per SD in the log odds between two classes."""
     slopes = layout.rows(points)[..., layout.n_first : -1]
     squares = ((slopes[..., :, None, :] - slopes[..., None, :, :]) ** 2).sum(axis=-1)
-    return np.sqrt(squares.max(axis=(-1, -2)), dtype=float)
+    return np.sqrt(squares.max(axis=(-1, -2)))
 
 
 def soften(layout: Layout, rows: Floats) -> Floats:
@@ -43,7 +43,7 @@ def hard_thresholds(
     starts, logliks, origins = [], [], []
 
     def mixed(logits: Floats, densities: Floats) -> Floats:
-        return np.log((softmax(logits @ predictors, axis=0) * densities).sum(axis=0), dtype=float)
+        return np.log((softmax(logits @ predictors, axis=0) * densities).sum(axis=0))
 
     for source, rows in enumerate(all_rows):
         densities = np.ascontiguousarray(all_densities[source].T)

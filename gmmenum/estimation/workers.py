@@ -26,6 +26,10 @@ class Stopped(Exception):
     """Another thread was interrupted or failed."""
 
 
+class _Held(threading.local):
+    depth = 0
+
+
 class Workers:
     """`map` may nest freely; `with workers:` holds one of the `jobs` cores."""
 
@@ -33,10 +37,10 @@ class Workers:
         self.jobs = jobs
         self.stop = bytearray(1)  # the core polls this
         self._cores = threading.Semaphore(jobs)
-        self._held = threading.local()
+        self._held = _Held()
 
     def __enter__(self) -> None:
-        self._held.depth = getattr(self._held, "depth", 0) + 1
+        self._held.depth += 1
         if self._held.depth == 1:
             self._cores.acquire()
 
@@ -49,7 +53,7 @@ class Workers:
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Items start in order, and may wait for earlier ones."""
-        if self.jobs == 1 or len(items) < 2 or getattr(self._held, "depth", 0):
+        if self.jobs == 1 or len(items) < 2 or self._held.depth:
             return [function(item) for item in items]
         return self.in_threads(function, items)
 

@@ -38,7 +38,7 @@ class Section(BaseModel):
 class Conditions(Section):
     separation: list[Annotated[float, Field(ge=0, le=100)]] = Field(min_length=1, max_length=100)
     n: list[Annotated[int, Field(ge=20, le=MOST_PEOPLE)]] = Field(min_length=1, max_length=100)
-    pseudo_r2: list[Share] = Field([0.0], min_length=1, max_length=20)
+    pseudo_r2: list[Share] = Field(default=[0.0], min_length=1, max_length=20)
 
 
 class CovariateDesign(Section):
@@ -96,7 +96,7 @@ class Analysis(Section):
     growth: str | None = None
     random: str = "all"
     residuals: str = "wave"
-    vary: list[str] = Field(["means"], min_length=1)
+    vary: list[str] = Field(default=["means"], min_length=1)
     starts: int = 400
     draws: int = 99
     alpha: float = 0.05
@@ -126,7 +126,9 @@ def read_design(path: Path, slices: Mapping[str, str]) -> Design:
 
 def sliced(conditions: Conditions, slices: Mapping[str, str]) -> Conditions:
     try:
-        return Conditions.model_validate(conditions.model_dump() | {name: split_list(text) for name, text in slices.items() if text})
+        return Conditions.model_validate(
+            conditions.model_dump() | {name: split_list(text) for name, text in slices.items() if text}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         option = str(fault["loc"][0]).replace("_", "-")

@@ -44,11 +44,15 @@ def read_outcome(path: Path) -> Outcome:
 def summarise(store: Store, conditions: Sequence[Condition], most: int, about: About) -> Outcome:
     replications = pd.concat([_read(store, condition, most) for condition in conditions], ignore_index=True)
     criteria = [name for name in MAIN if name in replications]
-    picks = replications.melt([*BETWEEN, *WITHIN, "failed_fits", "degenerate_fits"], criteria, "criterion", "pick", ignore_index=False)
+    picks = replications.melt(
+        [*BETWEEN, *WITHIN, "failed_fits", "degenerate_fits"], criteria, "criterion", "pick", ignore_index=False
+    )
     if about.purpose != "study":
         first = replications[replications["model"] == replications["model"].iloc[0]]
         advice = first[[*BETWEEN, "vary", "failed_fits", "degenerate_fits"]]
-        picks = pd.concat([advice.assign(model="recommended", criterion="recommendation", pick=first["recommended"]), picks])
+        picks = pd.concat(
+            [advice.assign(model="recommended", criterion="recommendation", pick=first["recommended"]), picks]
+        )
     picks = picks.sort_index(kind="stable")
     gap = picks["pick"].astype(float) - about.true_classes
     rates = {"under": gap < 0, "correct": gap == 0, "over": gap > 0, "undecided": gap.isna()}
@@ -56,10 +60,17 @@ def summarise(store: Store, conditions: Sequence[Condition], most: int, about: A
         [*BETWEEN, *WITHIN, "criterion"], sort=False, dropna=False
     )
     cells = pd.concat(
-        [groups.size().rename("replications"), groups[list(rates)].mean(), groups[["failed_fits", "degenerate_fits"]].sum()], axis=1
+        [
+            groups.size().rename("replications"),
+            groups[list(rates)].mean(),
+            groups[["failed_fits", "degenerate_fits"]].sum(),
+        ],
+        axis=1,
     ).reset_index()
     cells.insert(0, "study", about.study)
-    cells.insert(cells.shape[1] - 2, "mc_error", np.sqrt(cells["correct"] * (100 - cells["correct"]) / cells["replications"]))
+    cells.insert(
+        cells.shape[1] - 2, "mc_error", np.sqrt(cells["correct"] * (100 - cells["correct"]) / cells["replications"])
+    )
     return Outcome(about, replications, cells, _anova(replications, criteria, about))
 
 
@@ -72,7 +83,9 @@ def _read(store: Store, condition: Condition, most: int) -> pd.DataFrame:
         for row in record
     ]
     frame = pd.DataFrame(rows)
-    return frame.astype({name: "Int64" for name in (*MAIN, "recommended") if name in frame} | {"separation": float, "pseudo_r2": float})
+    return frame.astype(
+        {name: "Int64" for name in (*MAIN, "recommended") if name in frame} | {"separation": float, "pseudo_r2": float}
+    )
 
 
 def _anova(replications: pd.DataFrame, criteria: list[str], about: About) -> pd.DataFrame:
@@ -80,6 +93,6 @@ def _anova(replications: pd.DataFrame, criteria: list[str], about: About) -> pd.
     rows = []
     if about.purpose == "study" and shape[len(BETWEEN)] > 1 and np.prod(shape) == len(replications):
         for name in criteria:
-            correct = (replications[name] == about.true_classes).to_numpy(float, na_value=0).reshape(shape)
+            correct = 1.0 * (replications[name].fillna(0).to_numpy(int) == about.true_classes).reshape(shape)
             rows += [{"criterion": name, **asdict(effect)} for effect in mixed_anova(correct, BETWEEN, WITHIN)]
     return pd.DataFrame(rows, columns=["criterion", *Effect.__annotations__])

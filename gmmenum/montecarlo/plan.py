@@ -95,11 +95,18 @@ def estimator_version() -> str:
 
 
 def plan_design(
-    path: Path, seed: int, slices: Mapping[str, str], reps: int | None = None, starts: int | None = None, draws: int | None = None
+    path: Path,
+    seed: int,
+    slices: Mapping[str, str],
+    reps: int | None = None,
+    starts: int | None = None,
+    draws: int | None = None,
 ) -> Plan:
     design = read_design(path, slices)
     population, analysis, grid = design.population, design.analysis, design.conditions
-    models = tuple(model for model in MODELS if model in analysis.models) or (MODELS if population.covariates else ("u",))
+    models = tuple(model for model in MODELS if model in analysis.models) or (
+        MODELS if population.covariates else ("u",)
+    )
     if models != ("u",) and not population.covariates:
         raise InputError("The design asks for GP-GMM or DE-GMM, but its population has no covariates.")
     growth = analysis.growth or next(name for name, size in GROWTH.items() if size == len(population.growth_means))

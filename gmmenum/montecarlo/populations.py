@@ -31,7 +31,7 @@ def build_population(design: PopulationDesign, separation: float, pseudo_r2: flo
     # McKelvey and Zavoina's R² holds between each class and the next.
     weights = np.array([each.class_weight for each in covariates])
     step = np.sqrt(np.pi**2 / 3 * pseudo_r2 / (1 - pseudo_r2)) * weights / (np.linalg.norm(weights) or 1)
-    class_effects = np.outer(np.arange(n_classes), step / spread)
+    class_effects = np.outer(np.arange(float(n_classes)), step / spread)
     direct = np.array([each.direct_effects or [0] * len(times) for each in covariates]).reshape(-1, len(times)).T
 
     def per_class(values: Floats) -> Floats:
@@ -75,4 +75,4 @@ def _logits(shares: Floats, class_effects: Floats, cohort: Cohort) -> Floats:
         if np.abs(error).max() < 1e-9:
             break
         logits = logits + error
-    return (logits - logits[0]).astype(float)
+    return logits - logits[0]

@@ -17,7 +17,14 @@ REPLICATIONS = 200
 
 
 def plan_power(
-    source: Path, model: str | None, classes: int | None, sizes: str, seed: int, reps: int | None, starts: int | None, draws: int | None
+    source: Path,
+    model: str | None,
+    classes: int | None,
+    sizes: str,
+    seed: int,
+    reps: int | None,
+    starts: int | None,
+    draws: int | None,
 ) -> Plan:
     if source.suffix.lower() == ".toml":
         if model is not None or classes is not None:
@@ -39,7 +46,9 @@ def plan_power(
     )
     grid = sliced(Conditions(separation=[0], n=[max(analysis.n, 20)]), {"n": sizes})
     return Plan(
-        about=About("power", f"Power for the fitted {fit.classes}-class {model_name(fit.model)}", fit.classes, "fitted power"),
+        about=About(
+            "power", f"Power for the fitted {fit.classes}-class {model_name(fit.model)}", fit.classes, "fitted power"
+        ),
         populations={Condition(None, n, None): population for n in sorted(grid.n)},
         analyses=(settings,),
         replications=REPLICATIONS if reps is None else reps,

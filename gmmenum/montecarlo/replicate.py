@@ -29,7 +29,10 @@ def _analyse(data: Observations, settings: Settings) -> Record:
     """A data set that cannot be analysed, say for a category that nobody fell into, counts as failed."""
     vary, criteria = ",".join(settings.spec.vary), MAIN if settings.draws else MAIN[:-1]
     try:
-        if data.n_covariates and np.linalg.matrix_rank(data.covariates - data.covariates.mean(axis=0)) < data.n_covariates:
+        if (
+            data.n_covariates
+            and np.linalg.matrix_rank(data.covariates - data.covariates.mean(axis=0)) < data.n_covariates
+        ):
             raise InputError("A covariate is constant or collinear.")
         if not data.personal_times and data.observed.sum(axis=0).min() < 2:
             raise InputError("A wave is empty.")

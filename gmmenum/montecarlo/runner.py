@@ -42,7 +42,9 @@ def _on_dask(tasks: Iterable[Task], address: str) -> Iterator[tuple[Task, Record
         executor = client.get_executor(pure=False)
         try:
             # Workers may join at any time, as they do from a queue.
-            for task, (version, record) in as_finished(executor, _replicate_remotely, tasks, lambda: 4 + 3 * sum(client.nthreads().values())):
+            for task, (version, record) in as_finished(
+                executor, _replicate_remotely, tasks, lambda: 4 + 3 * sum(client.nthreads().values())
+            ):
                 if version != estimator_version():
                     raise InputError("A Dask worker has another version of gmmenum. Install the same one everywhere.")
                 yield task, record

@@ -16,8 +16,10 @@ from gmmenum.plain import plain
 STORE_NAME = "replications.sqlite"
 FORMAT_VERSION = 1
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS about (only_row INTEGER PRIMARY KEY, format_version INTEGER, fingerprint TEXT, about TEXT, settings TEXT);
-CREATE TABLE IF NOT EXISTS replications (condition TEXT, replication INTEGER, record TEXT, PRIMARY KEY (condition, replication));
+CREATE TABLE IF NOT EXISTS about
+    (only_row INTEGER PRIMARY KEY, format_version INTEGER, fingerprint TEXT, about TEXT, settings TEXT);
+CREATE TABLE IF NOT EXISTS replications
+    (condition TEXT, replication INTEGER, record TEXT, PRIMARY KEY (condition, replication));
 """
 
 
@@ -39,7 +41,8 @@ class Store:
         self._connection.execute("INSERT OR IGNORE INTO about VALUES (1, ?, ?, ?, ?)", row)
         if self._connection.execute("SELECT fingerprint FROM about").fetchone()[0] != plan.fingerprint():
             raise InputError(
-                f"{self.path.parent} holds work from other settings or another version of gmmenum, which is left as it is. "
+                f"{self.path.parent} holds work from other settings or another version of gmmenum, which is left as "
+                "it is. "
                 f"Choose another folder with --out; gmmenum show {self.path.parent} prints what it holds."
             )
 
@@ -58,15 +61,21 @@ class Store:
         done = set(self._connection.execute("SELECT condition, replication FROM replications"))
         keys = {condition: _key(condition) for condition in plan.populations}
         numbers = range(1, plan.replications + 1)
-        return [(condition, number) for number in numbers for condition, key in keys.items() if (key, number) not in done]
+        return [
+            (condition, number) for number in numbers for condition, key in keys.items() if (key, number) not in done
+        ]
 
     def add(self, task: Task, record: Record) -> None:
         row = _key(task.condition), task.replication, json.dumps(record)
         self._connection.execute("INSERT OR IGNORE INTO replications VALUES (?, ?, ?)", row)
 
     def records(self, condition: Condition, most: int) -> Iterator[tuple[int, Record]]:
-        query = "SELECT replication, record FROM replications WHERE condition = ? AND replication <= ? ORDER BY replication"
-        return ((number, json.loads(record)) for number, record in self._connection.execute(query, (_key(condition), most)))
+        query = (
+            "SELECT replication, record FROM replications WHERE condition = ? AND replication <= ? ORDER BY replication"
+        )
+        return (
+            (number, json.loads(record)) for number, record in self._connection.execute(query, (_key(condition), most))
+        )
 
 
 @contextmanager
@@ -75,7 +84,9 @@ def connect(path: Path) -> Iterator[Store]:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
             yield Store(path, connection)
     except sqlite3.Error as error:
-        raise InputError(f"Cannot use {path}: {error}. What was saved is intact; once this is mended, the same command resumes.") from None
+        raise InputError(
+            f"Cannot use {path}: {error}. What was saved is intact; once this is mended, the same command resumes."
+        ) from None
 
 
 @contextmanager
@@ -85,7 +96,9 @@ def open_store(plan: Plan, folder: Path | None) -> Iterator[Store]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot save replications in {folder}: {error.strerror}. Choose a folder with --out.") from None
+        raise InputError(
+            f"Cannot save replications in {folder}: {error.strerror}. Choose a folder with --out."
+        ) from None
     with connect(folder / STORE_NAME) as store:
         store.claim(plan)
         yield store

@@ -44,12 +44,15 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
         *decision.recommendation_section(analysis),
         *tables,
         Picture(pictures["criteria"], "Information criteria against the class count. A ring marks each minimum."),
-        Picture(pictures["trajectories"], f"Mean trajectories{average}, with class shares. ! marks a degenerate solution."),
+        Picture(
+            pictures["trajectories"], f"Mean trajectories{average}, with class shares. ! marks a degenerate solution."
+        ),
         *_class_sizes(analysis),
         *chosen[:2],
         Picture(
             pictures["solution"],
-            f"Class means{average * (fit.model != 'u')} with 95% intervals, over the curves of up to {MOST_CURVES} people "
+            f"Class means{average * (fit.model != 'u')} with 95% intervals, over the curves of up to {MOST_CURVES} "
+            "people "
             "drawn at random from each class.",
         ),
         *chosen[2:],
@@ -76,7 +79,10 @@ def _missing_data(panel: Panel) -> Document:
     found, n = patterns(panel), len(panel.data)
     if len(found) == 1:
         return [Heading("Missing data"), Paragraph("Everyone analysed has every wave, so nobody dropped out.")]
-    rows = [["".join("●" if seen else "○" for seen in pattern), f"{count:,}", f"{count / n:.1%}"] for pattern, count in found[:MOST_PATTERNS]]
+    rows = [
+        ["".join("●" if seen else "○" for seen in pattern), f"{count:,}", f"{count / n:.1%}"]
+        for pattern, count in found[:MOST_PATTERNS]
+    ]
     if rest := sum(count for _, count in found[MOST_PATTERNS:]):
         rows.append([counted(len(found) - MOST_PATTERNS, "other pattern"), f"{rest:,}", f"{rest / n:.1%}"])
     document: Document = [Heading("Missing data"), Grid(["Waves (● seen, ○ missing)", "People", "Share"], rows)]
@@ -89,7 +95,10 @@ def _missing_data(panel: Panel) -> Document:
     if contrasts:
         document += [
             Grid(["What predicts dropout", "Mean, stayed", "Mean, left", "Difference in SDs", "p"], contrasts),
-            Paragraph("Each p is from a z test of that variable alone. The model allows dropout to depend on earlier waves and on its covariates."),
+            Paragraph(
+                "Each p is from a z test of that variable alone. The model allows dropout to depend on earlier "
+                "waves and on its covariates."
+            ),
         ]
     return document
 
@@ -100,5 +109,7 @@ def _provenance(analysis: Analysis) -> Document:
     return [
         Heading("To repeat this analysis"),
         Paragraph(provenance.command),
-        Paragraph(f"Seed {analysis.settings.seed}. Versions: {versions}. SHA-256 of the data: {provenance.data_sha256}"),
+        Paragraph(
+            f"Seed {analysis.settings.seed}. Versions: {versions}. SHA-256 of the data: {provenance.data_sha256}"
+        ),
     ]

@@ -4,7 +4,18 @@ from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, criterion_name, value
 from gmmenum.enumeration.fits import Fit
 from gmmenum.model.spec import FACTORS, model_name
-from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, classes, counted, figure, fixed, p_value
+from gmmenum.report.document import (
+    Bullets,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    classes,
+    counted,
+    figure,
+    fixed,
+    p_value,
+)
 from gmmenum.report.solution import class_table, estimate_tables, model_comparison
 
 MODEL_TITLES = {
@@ -17,7 +28,10 @@ MODEL_TITLES = {
 def decision_document(analysis: Analysis, all_criteria: bool = False, estimates: bool = False) -> Document:
     document = [*sample_section(analysis), *decision_tables(analysis, all_criteria), *recommendation_section(analysis)]
     if analysis.recommendation.classes:
-        document += [*class_table(analysis, analysis.select()), *model_comparison(analysis, analysis.recommendation.classes)]
+        document += [
+            *class_table(analysis, analysis.select()),
+            *model_comparison(analysis, analysis.recommendation.classes),
+        ]
         document += estimate_tables(analysis, analysis.select()) if estimates else []
     return document
 
@@ -27,7 +41,9 @@ def describe_model(analysis: Analysis) -> str:
     random = f"random {' and '.join(FACTORS[: spec.n_random])}" if spec.n_random else "no variation within class (LCGA)"
     words = {"intercept": "mean intercept", "means": "growth means", "covariance": "growth covariance"}
     words |= {"residuals": "residual variances", "effects": "covariate effects"}
-    residuals = "a residual variance for each wave" if spec.residuals == "wave" else "one residual variance for all times"
+    residuals = (
+        "a residual variance for each wave" if spec.residuals == "wave" else "one residual variance for all times"
+    )
     differing = " and ".join(words[part] for part in spec.vary)
     return f"{spec.growth.capitalize()} growth, with {random} and {residuals}. Classes differ in their {differing}."
 
@@ -45,7 +61,9 @@ def describe_sample(analysis: Analysis) -> str:
 
 
 def describe_covariates(analysis: Analysis) -> str:
-    names = [each.name + (f" (reference: {each.levels[0]})" if each.levels else "") for each in analysis.data.covariates]
+    names = [
+        each.name + (f" (reference: {each.levels[0]})" if each.levels else "") for each in analysis.data.covariates
+    ]
     centring = "centred" if analysis.settings.spec.center else "not centred"
     return f"Covariates, {centring}: {', '.join(names)}." if names else ""
 
@@ -58,7 +76,13 @@ def sample_section(analysis: Analysis) -> Document:
             wave.name,
             own_times if wave.time is None else f"{wave.time:.10g}",
             f"{wave.n:,}",
-            *(figure(wave.mean), figure(wave.sd), fixed(wave.skew, 2), f"{wave.at_floor:.0%}", f"{wave.at_ceiling:.0%}"),
+            *(
+                figure(wave.mean),
+                figure(wave.sd),
+                fixed(wave.skew, 2),
+                f"{wave.at_floor:.0%}",
+                f"{wave.at_ceiling:.0%}",
+            ),
         ]
         for wave in data.waves
     ]
@@ -72,7 +96,9 @@ def sample_section(analysis: Analysis) -> Document:
 
 def _marked(analysis: Analysis, fit: Fit, criterion: str) -> str:
     found = value(fit, criterion)
-    text = p_value(found, analysis.settings.alpha) if criterion in TESTS else fixed(found, 3 if criterion == "nec" else 1)
+    text = (
+        p_value(found, analysis.settings.alpha) if criterion in TESTS else fixed(found, 3 if criterion == "nec" else 1)
+    )
     # The mark leads, so that the digits stay aligned.
     return f"*{text}" if analysis.choices[fit.model][criterion] == fit.classes else text
 

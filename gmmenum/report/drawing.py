@@ -45,16 +45,25 @@ def series(index: int) -> dict[str, Any]:
 
 
 @contextmanager
-def panels(n_rows: int, n_columns: int, row_height: float, legend_rows: int = 1, sharey: bool = True) -> Iterator[tuple[Figure, list[list[Axes]]]]:
+def panels(
+    n_rows: int, n_columns: int, row_height: float, legend_rows: int = 1, sharey: bool = True
+) -> Iterator[tuple[Figure, list[list[Axes]]]]:
     """A page-wide grid, with room above for a legend. Fixed margins draw in half the time of a layout engine."""
     top, bottom = 0.3 + 0.2 * legend_rows, 0.55
     height = top + bottom + n_rows * row_height + (n_rows - 1) * 0.4
     with mpl.rc_context(STYLE):  # type: ignore[arg-type,unused-ignore]
         figure = NotebookFigure(figsize=(min(PAGE_WIDTH, 1.5 + 3 * n_columns), height))
         FigureCanvasAgg(figure)
-        margins = {"left": 0.85 / figure.get_figwidth(), "right": 0.98, "top": 1 - top / height, "bottom": bottom / height}
+        margins = {
+            "left": 0.85 / figure.get_figwidth(),
+            "right": 0.98,
+            "top": 1 - top / height,
+            "bottom": bottom / height,
+        }
         spacing = {"hspace": 0.4 / row_height, "wspace": 0.12 if sharey else 0.45}
-        axes = figure.subplots(n_rows, n_columns, sharex=True, sharey=sharey, squeeze=False, gridspec_kw=margins | spacing)
+        axes = figure.subplots(
+            n_rows, n_columns, sharex=True, sharey=sharey, squeeze=False, gridspec_kw=margins | spacing
+        )
         yield figure, axes.tolist()
 
 
@@ -64,7 +73,9 @@ def exported(figure: Figure, kinds: tuple[str, ...] = ("png", "pdf"), dpi: int =
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for kind in kinds:
             stream = io.BytesIO()
-            options: dict[str, Any] = {"metadata": {"CreationDate": None}} if kind == "pdf" else {"pil_kwargs": {"compress_level": 3}}
+            options: dict[str, Any] = (
+                {"metadata": {"CreationDate": None}} if kind == "pdf" else {"pil_kwargs": {"compress_level": 3}}
+            )
             figure.savefig(stream, format=kind, dpi=dpi, **options)
             files[kind] = stream.getvalue()
     return files

@@ -77,7 +77,9 @@ def trajectories_figure(analysis: Analysis) -> Figure:
     return figure
 
 
-def solution_figure(analysis: Analysis, fit: Fit, people: tuple[Observations, NDArray[np.intp]] | None = None) -> Figure:
+def solution_figure(
+    analysis: Analysis, fit: Fit, people: tuple[Observations, NDArray[np.intp]] | None = None
+) -> Figure:
     """`people` holds the data, and each person's most likely class counted from 0."""
     fit.solution()
     assert fit.curves
@@ -91,7 +93,15 @@ def solution_figure(analysis: Analysis, fit: Fit, people: tuple[Observations, ND
             if people:
                 _draw_members(axes, people[0], np.flatnonzero(people[1] == k))
             means, margin = np.array(fit.curves.means[k]), Z_95 * np.array(fit.curves.standard_errors[k], float)
-            axes.fill_between(fit.curves.times, means - margin, means + margin, color=series(k)["color"], alpha=0.35, linewidth=0, zorder=2)
+            axes.fill_between(
+                fit.curves.times,
+                means - margin,
+                means + margin,
+                color=series(k)["color"],
+                alpha=0.35,
+                linewidth=0,
+                zorder=2,
+            )
             _draw_mean(axes, fit.curves, k)
             axes.set_title(f"Class {k + 1} ({fit.proportions[k]:.1%})", y=1)
         _label_axes(figure, analysis, grid[0][0])

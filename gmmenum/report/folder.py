@@ -11,7 +11,13 @@ from gmmenum.errors import InputError
 
 LEDGER = ".gmmenum-files"  # the hash and name of each file that gmmenum wrote here
 FIGURE_NAMES = ("criteria", "trajectories", "solution")
-FIT_FILES = ("result.json", "classes.csv", "report.html", "tables.tex", *(f"{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf")))
+FIT_FILES = (
+    "result.json",
+    "classes.csv",
+    "report.html",
+    "tables.tex",
+    *(f"{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf")),
+)
 STUDY_FILES = ("summary.json", "summary.csv", "summary.md", "anova.csv", "replications.csv", "figure.png", "figure.pdf")
 
 
@@ -40,7 +46,9 @@ class Folder:
     def _check(self, name: str) -> None:
         target = self.path / name
         if os.path.lexists(target) and not (target.is_file() and _entry(name, target.read_bytes()) in self._ledger()):
-            raise InputError(f"{target} exists and is not as gmmenum wrote it. Move it, or choose another folder with --out.")
+            raise InputError(
+                f"{target} exists and is not as gmmenum wrote it. Move it, or choose another folder with --out."
+            )
 
     def _replace(self, name: str, data: bytes) -> None:
         draft = self.path / f".{name}.{os.getpid()}.part"

@@ -20,7 +20,9 @@ LATEX = str.maketrans(
 )
 
 
-def render(format: str, document: Callable[[], Document], frame: Callable[[], pd.DataFrame], values: Callable[[], Any]) -> str:
+def render(
+    format: str, document: Callable[[], Document], frame: Callable[[], pd.DataFrame], values: Callable[[], Any]
+) -> str:
     """Only the source that the format needs is built."""
     if format == "json":
         return to_json(values())
@@ -34,7 +36,10 @@ def render(format: str, document: Callable[[], Document], frame: Callable[[], pd
 def render_frame(frame: pd.DataFrame, format: str) -> str:
     def document() -> Document:
         rows = (row.values() for row in records(frame))
-        cells = [["" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+        cells = [
+            ["" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in rows
+        ]
         return [Grid(list(frame.columns), cells)]
 
     return render(format, document, lambda: frame, lambda: records(frame))
@@ -55,7 +60,9 @@ def to_csv(frame: pd.DataFrame) -> str:
         risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
         return "'" + value if risky and not re.fullmatch(r"[-+]?\d+(\.\d+)?", value) else value
 
-    safe = frame.assign(**{str(name): frame[name].map(as_text) for name in frame.columns if frame[name].dtype.kind == "O"})
+    safe = frame.assign(
+        **{str(name): frame[name].map(as_text) for name in frame.columns if frame[name].dtype.kind == "O"}
+    )
     return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
 
 
@@ -77,7 +84,9 @@ def _table(grid: Grid, style: str, escape: Callable[[str], str]) -> str:
 def _text(block: Block) -> str:
     def wrapped(text: str, first: str = "") -> str:
         indent = " " * len(first)
-        return textwrap.fill(_printable(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
+        return textwrap.fill(
+            _printable(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
+        )
 
     match block:
         case Heading(text):

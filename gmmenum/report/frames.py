@@ -48,21 +48,21 @@ def fits_frame(analysis: Analysis) -> pd.DataFrame:
 
 def _free_parameters(analysis: Analysis, fit: Fit) -> Iterator[tuple[str, str, bool, tuple[int, ...]]]:
     """Each parameter's block, its label, whether classes have their own, and its index within a class."""
-    spec, columns = analysis.settings.spec, analysis.data.covariate_columns
+    spec, columns = analysis.settings.spec, [] if fit.model == "u" else analysis.data.covariate_columns
     factors, waves = FACTORS[: spec.n_factors], [wave.name for wave in analysis.data.waves]
     for a, factor in enumerate(factors):
         yield "growth_means", f"{factor} mean", a < spec.n_class_means, (a,)
-    for a, b in zip(*np.tril_indices(spec.n_random), strict=True):
+    for a, b in np.argwhere(np.tri(spec.n_random)).tolist():
         label = f"{factors[a]} variance" if a == b else f"{factors[b]}-{factors[a]} covariance"
         yield "growth_covariance", label, "covariance" in spec.vary, (a, b)
     for j, label in enumerate([f" of {wave}" for wave in waves] if spec.residuals == "wave" else [""]):
         yield "residual_variances", f"residual variance{label}", "residuals" in spec.vary, (j,)
-    for block, targets in {"gp": [("growth_effects", factors)], "de": [("wave_effects", waves)]}.get(fit.model, []):
-        for at, column in enumerate(columns):
-            for j, target in enumerate(targets):
-                yield block, f"{target} on {column}", "effects" in spec.vary, (j, at)
+    block, targets = ("wave_effects", waves) if fit.model == "de" else ("growth_effects", list(factors))
+    for at, column in enumerate(columns):
+        for j, target in enumerate(targets):
+            yield block, f"{target} on {column}", "effects" in spec.vary, (j, at)
     yield "class_logits", f"log odds against class {fit.classes}", True, ()
-    for at, column in enumerate(columns if fit.model != "u" else []):
+    for at, column in enumerate(columns):
         yield "class_effects", f"log odds on {column}", True, (at,)
 
 
@@ -84,6 +84,6 @@ def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
     likeliest = np.zeros(len(panel.used), np.int64)
     likeliest[panel.used] = posteriors.argmax(axis=1) + 1
     frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
-    frame.insert(0, "class", pd.arrays.IntegerArray(likeliest, ~panel.used))
+    frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
     frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids)
     return frame

@@ -19,8 +19,10 @@ def rate_figure(outcome: Outcome) -> Figure:
         for row, ((vary, separation, pseudo_r2), part) in zip(grid, groups, strict=True):
             for axes, criterion in zip(row, criteria, strict=True):
                 for model, line in part[part["criterion"] == criterion].groupby("model", sort=False):
-                    style = series(models.index(model) if model in models else 3) | ({} if model in models else {"linestyle": "-"})
-                    axes.plot([sizes.index(n) for n in line["n"]], line["correct"], label=model_name(str(model)), **style)
+                    style = series(models.index(model)) if model in models else {"color": "black", "marker": "D"}
+                    axes.plot(
+                        [sizes.index(n) for n in line["n"]], line["correct"], label=model_name(str(model)), **style
+                    )
                 if is_power:
                     axes.axhline(ENOUGH_POWER, color="0.6", linewidth=0.6, zorder=0)
                 if row is grid[0]:

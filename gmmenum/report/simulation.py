@@ -14,7 +14,8 @@ from gmmenum.report.formats import records, render, to_csv
 SUBSTANTIAL = 0.01
 FLATTERS = (
     "A fitted solution flatters its own separation: it was chosen to fit this sample, and its classes lie further "
-    "apart than the true ones are likely to. Read these rates as optimistic, and not as evidence that the classes exist."
+    "apart than the true ones are likely to. Read these rates as optimistic, and not as evidence that the classes "
+    "exist."
 )
 
 
@@ -53,8 +54,10 @@ def _document(outcome: Outcome) -> Document:
     document: Document = [
         Heading(about.title),
         Paragraph(
-            f"The population has {classes(about.true_classes)}. Each condition has {' to '.join(map(str, counts))} data "
-            f"sets, so a rate's Monte Carlo error is at most {50 / counts[0] ** 0.5:.1f} points. Fits that failed or did "
+            f"The population has {classes(about.true_classes)}. Each condition has {' to '.join(map(str, counts))} "
+            "data "
+            f"sets, so a rate's Monte Carlo error is at most {50 / counts[0] ** 0.5:.1f} points. Fits that failed or "
+            "did "
             f"not converge: {per_model['failed_fits'].sum():,}. Degenerate fits, which the criteria may still pick: "
             f"{per_model['degenerate_fits'].sum():,}."
         ),
@@ -76,9 +79,11 @@ def _by_condition(cells: pd.DataFrame) -> Document:
     models, criteria = cells["model"].unique(), cells["criterion"].unique()
     rows = []
     for (separation, n, pseudo_r2), part in cells.groupby(BETWEEN, sort=False):
-        triples = [" /".join(f"{rate:3.0f}" for rate in part[part["criterion"] == name]["correct"]) for name in criteria]
+        triples = [
+            " /".join(f"{rate:3.0f}" for rate in part[part["criterion"] == name]["correct"]) for name in criteria
+        ]
         rows.append([f"{separation:g}", f"{n:,}", f"{pseudo_r2:g}", *triples])
-    key = f"Each entry gives {' / '.join(model.upper() for model in models)}. MD: class separation. R2: the covariates' pseudo-R2."
+    key = f"Each entry gives {' / '.join(models).upper()}. MD: class separation. R2: the covariates' pseudo-R2."
     return [Paragraph(key), Grid(["MD", "N", "R2", *map(criterion_name, criteria)], rows, left=set())]
 
 
@@ -100,7 +105,11 @@ def _power_tables(cells: pd.DataFrame, smallest: pd.DataFrame, fitted: str) -> D
         rows = []
         for row in records(needed):
             own = part[(part["model"] == row["model"]) & (part["criterion"] == row["criterion"])]
-            label = "Recommendation" if row["model"] == "recommended" else f"{row['model'].upper()} {criterion_name(row['criterion'])}"
+            label = (
+                "Recommendation"
+                if row["model"] == "recommended"
+                else f"{row['model'].upper()} {criterion_name(row['criterion'])}"
+            )
             rates = [f"{each.correct:.0f} ({each.under:.0f}/{each.over:.0f})" for each in own.itertuples()]
             rows.append([label, *rates, f"{row['smallest_n']:,}" if row["smallest_n"] else "none tried"])
         headers = ["", *(f"N = {n:,}" for n in part["n"].unique()), f"Smallest N for {ENOUGH_POWER}%"]
@@ -117,6 +126,8 @@ def _effect_sizes(anova: pd.DataFrame) -> Document:
     ]
     return [
         Heading("Generalized eta squared, from the mixed-design ANOVA"),
-        Paragraph(f"Main effects, and interactions that reach {SUBSTANTIAL} for some criterion. The JSON has the whole ANOVA."),
+        Paragraph(
+            f"Main effects, and interactions that reach {SUBSTANTIAL} for some criterion. The JSON has the whole ANOVA."
+        ),
         Grid(["Effect", *map(criterion_name, anova["criterion"].unique())], rows),
     ]

@@ -44,7 +44,7 @@ def class_table(analysis: Analysis, fit: Fit) -> Document:
     note = f"Growth means (robust standard errors) at {where}."
     if fit.separation:
         growth = "" if fit.separation.growth is None else f"{fit.separation.growth:.1f} on the growth factors and "
-        note += f" The closest classes lie a Mahalanobis distance of {growth}{fit.separation.outcomes:.1f} on the outcomes apart."
+        note += f" The closest classes' Mahalanobis distance is {growth}{fit.separation.outcomes:.1f} on the outcomes."
     headers = ["Class", "People", "Share", *(factor.capitalize() for factor in FACTORS[: means.shape[1]])]
     return [Grid(headers, rows), Paragraph(note)]
 
@@ -56,15 +56,24 @@ def estimate_tables(analysis: Analysis, fit: Fit) -> Document:
         [row["parameter"], row["class"], *(figure(row[name]) for name in ("estimate", "se", "lower", "upper"))]
         for row in frame.to_dict("records")
     ]
-    document: Document = [Heading("Estimates"), Grid(["Parameter", "Class", "Estimate", "Robust SE", "95% from", "to"], rows, {0, 1})]
+    document: Document = [
+        Heading("Estimates"),
+        Grid(["Parameter", "Class", "Estimate", "Robust SE", "95% from", "to"], rows, {0, 1}),
+    ]
     if frame["se"].isna().any():
-        document.append(Paragraph("An estimate has no standard error when it is on the boundary or the data do not determine it."))
+        document.append(
+            Paragraph("An estimate has no standard error when it is on the boundary or the data do not determine it.")
+        )
 
     def odds(logit: float) -> str:
         return figure(exp(logit)) if abs(logit) < 30 else "-"
 
     ratios = [
-        [row["parameter"].removeprefix("log odds on "), row["class"], *(odds(row[name]) for name in ("estimate", "lower", "upper"))]
+        [
+            row["parameter"].removeprefix("log odds on "),
+            row["class"],
+            *(odds(row[name]) for name in ("estimate", "lower", "upper")),
+        ]
         for row in frame[frame["block"] == "class_effects"].to_dict("records")
     ]
     if ratios:
@@ -74,7 +83,8 @@ def estimate_tables(analysis: Analysis, fit: Fit) -> Document:
         ]
     if fit.classes > 1 and fit.assigned and fit.average_posteriors:
         averages = [
-            [str(k + 1), f"{count:,}", *(fixed(each, 3) for each in fit.average_posteriors[k])] for k, count in enumerate(fit.assigned)
+            [str(k + 1), f"{count:,}", *(fixed(each, 3) for each in fit.average_posteriors[k])]
+            for k, count in enumerate(fit.assigned)
         ]
         document += [
             Heading(f"Average posterior probabilities (entropy {fixed(fit.entropy, 3)})"),
@@ -88,11 +98,19 @@ def model_comparison(analysis: Analysis, count: int) -> Document:
     fits = {fit.model: fit for fit in analysis.fits if fit.classes == count}
     document: Document = []
     if "de" in fits and (test := fits["de"].mediation):
-        verdict = "act on some waves directly" if test.p <= analysis.settings.alpha else "may act wholly through the growth factors"
+        verdict = (
+            "act on some waves directly"
+            if test.p <= analysis.settings.alpha
+            else "may act wholly through the growth factors"
+        )
         statistic = f"chi-square({test.df}) = {test.lr:.2f}, p {'' if test.p < 0.001 else '= '}{p_value(test.p)}"
-        document.append(Paragraph(f"GP-GMM against DE-GMM with {classes(count)}: {statistic}. The covariates {verdict}."))
+        document.append(
+            Paragraph(f"GP-GMM against DE-GMM with {classes(count)}: {statistic}. The covariates {verdict}.")
+        )
     other = next((fits[model] for model in ("de", "gp") if model in fits and fits[model].moves), None)
     if other and other.moves:
         headers = ["People by most likely class", *(f"{other.model.upper()} {k + 1}" for k in range(count))]
-        document.append(Grid(headers, [[f"U {k + 1}", *(f"{cell:,}" for cell in row)] for k, row in enumerate(other.moves)]))
+        document.append(
+            Grid(headers, [[f"U {k + 1}", *(f"{cell:,}" for cell in row)] for k, row in enumerate(other.moves)])
+        )
     return document

@@ -47,8 +47,11 @@ def methods(analysis: Analysis, fit: Fit) -> Document:
         "with variances kept non-negative and robust (sandwich) standard errors.",
         _search(analysis),
         f"We compared class counts by {_tools(analysis)}, guided by Hu, Leite and Gao (2017).",
-        f"We retained {solution_title(fit)} (log-likelihood = {fixed(fit.loglik, 2)}, reached by {fit.best_replicated} of "
-        f"{fit.starts} starts{entropy}{f'; class shares {shares}' * (fit.classes > 1)})." if advice.classes else "",
+        f"We retained {solution_title(fit)} (log-likelihood = {fixed(fit.loglik, 2)}, reached by "
+        f"{fit.best_replicated} of "
+        f"{fit.starts} starts{entropy}{f'; class shares {shares}' * (fit.classes > 1)})."
+        if advice.classes
+        else "",
     ]
     return [Heading("Methods paragraph"), Paragraph(" ".join(filter(None, sentences)))]
 
@@ -56,7 +59,11 @@ def methods(analysis: Analysis, fit: Fit) -> Document:
 def checklist(analysis: Analysis, fit: Fit) -> Document:
     settings, data = analysis.settings, analysis.data
     has_one_class = settings.least_classes == 1
-    spread = "They differ between people; report their mean and variance by visit." if not data.times else "Times were fixed."
+    spread = (
+        "They differ between people; report their mean and variance by visit."
+        if not data.times
+        else "Times were fixed."
+    )
     items = [
         ("1", "The metric of time", f"The model used {_times(analysis)}. {YOURS}name the unit."),
         ("2", "How time varies within a wave", f"{spread} {YOURS}say how far the actual dates varied."),
@@ -65,15 +72,38 @@ def checklist(analysis: Analysis, fit: Fit) -> Document:
         ("3c", "How missing data were handled", f"Full-information maximum likelihood. {describe_sample(analysis)}"),
         ("4", "The outcome's distribution", "See the table of waves. Outcomes are taken as normal within class."),
         ("5", "Software", f"gmmenum {analysis.provenance.versions['gmmenum']}."),
-        ("6a", "Other choices of variation within class", f"This run has --random {settings.spec.random}. {YOURS}compare others."),
-        ("6b", "Other choices of variances across classes", f"This run has --vary {','.join(settings.spec.vary)}. {YOURS}compare others."),
+        (
+            "6a",
+            "Other choices of variation within class",
+            f"This run has --random {settings.spec.random}. {YOURS}compare others.",
+        ),
+        (
+            "6b",
+            "Other choices of variances across classes",
+            f"This run has --vary {','.join(settings.spec.vary)}. {YOURS}compare others.",
+        ),
         ("7", "Other shapes of growth", f"This run has --growth {settings.spec.growth}. {YOURS}compare others."),
-        ("8", "How covariates entered", f"In one step with the classes. {describe_covariates(analysis)}" if data.covariates else "None were used."),
+        (
+            "8",
+            "How covariates entered",
+            f"In one step with the classes. {describe_covariates(analysis)}" if data.covariates else "None were used.",
+        ),
         ("9", "Starts and final iterations", _search(analysis)),
         ("10", "Tools for choosing a model", f"{_tools(analysis)}."),
-        ("11", "All models fitted, with one class among them", f"{len(analysis.fits)} fits; see the decision tables." + ("" if has_one_class else f" {YOURS}add one class with --classes.")),
+        (
+            "11",
+            "All models fitted, with one class among them",
+            f"{len(analysis.fits)} fits; see the decision tables."
+            + ("" if has_one_class else f" {YOURS}add one class with --classes."),
+        ),
         ("12", "Class sizes for every model", "See the table of class sizes."),
-        ("13", "Entropy", "One class needs none." if fit.entropy is None else f"{fixed(fit.entropy, 3)}; the decision tables give the others."),
+        (
+            "13",
+            "Entropy",
+            "One class needs none."
+            if fit.entropy is None
+            else f"{fixed(fit.entropy, 3)}; the decision tables give the others.",
+        ),
         ("14a", "A plot of the chosen solution's means", "solution.pdf"),
         ("14b", "Plots of every model's means", "trajectories.pdf"),
         ("14c", "The means over people's own curves", "solution.pdf"),
@@ -81,7 +111,12 @@ def checklist(analysis: Analysis, fit: Fit) -> Document:
         ("16", "Syntax that others can run", f"The command is below. {YOURS}share it with the paper."),
     ]
     source = (
-        "The items follow the Guidelines for Reporting on Latent Trajectory Studies (van de Schoot, Sijbrandij, Winter, "
+        "The items follow the Guidelines for Reporting on Latent Trajectory Studies (van de Schoot, Sijbrandij, "
+        "Winter, "
         "Depaoli and Vermunt, 2017), in our own words."
     )
-    return [Heading("GRoLTS reporting checklist"), Paragraph(source), Grid(["Item", "Topic", "Answer"], list(map(list, items)), {0, 1, 2})]
+    return [
+        Heading("GRoLTS reporting checklist"),
+        Paragraph(source),
+        Grid(["Item", "Topic", "Answer"], list(map(list, items)), {0, 1, 2}),
+    ]

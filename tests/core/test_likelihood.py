@@ -47,7 +47,9 @@ def in_user_units(data, problem, n_classes, point):
 def test_loglik_and_posteriors_match_the_obvious_ones(case):
     data, problem, n_classes, point = case
     estimates, centre = in_user_units(*case)
-    assert problem.logliks(n_classes, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), abs=1e-7)
+    assert problem.logliks(n_classes, point[None])[0] + problem.loglik_shift == pytest.approx(
+        loglik(estimates, data, centre), abs=1e-7
+    )
     expected = softmax(class_terms(estimates, data, centre), axis=1)
     assert problem.posteriors(n_classes, point[None])[0] == pytest.approx(expected[problem.frame.order], abs=1e-8)
     centred = Observations(data.outcomes, data.times, data.covariates - centre)
@@ -87,7 +89,11 @@ def test_constraints_hold_in_the_users_units(case):
     shared = [estimates.growth_means[:, spec.n_class_means :]]
     shared += [estimates.growth_covariance] * ("covariance" not in spec.vary)
     shared += [estimates.residual_variances] * ("residuals" not in spec.vary)
-    shared += [each for each in (estimates.growth_effects, estimates.wave_effects) if each is not None and "effects" not in spec.vary]
+    shared += [
+        each
+        for each in (estimates.growth_effects, estimates.wave_effects)
+        if each is not None and "effects" not in spec.vary
+    ]
     for values in shared:
         assert np.allclose(values, values[0], rtol=0, atol=1e-9)
     assert not estimates.growth_covariance[:, spec.n_random :].any()
@@ -104,4 +110,6 @@ def test_large_groups_far_outliers_and_zero_residuals(vary):
     rows[1, 0], rows[1, -2], rows[0, layout.block["deviations"].start] = 30, 500, 0
     point = layout.points(rows)
     estimates, centre = in_user_units(data, problem, 2, point)
-    assert problem.logliks(2, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), rel=1e-9)
+    assert problem.logliks(2, point[None])[0] + problem.loglik_shift == pytest.approx(
+        loglik(estimates, data, centre), rel=1e-9
+    )

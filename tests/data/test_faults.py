@@ -23,7 +23,10 @@ def with_cell(column, value, frame=FRAME):
 
 
 FAULTS = [
-    *((with_cell("y2", code), {}, f"'y2', row 7: {code} looks like.*--missing {code}") for code in (-999, -99, 999, 9999)),
+    *(
+        (with_cell("y2", code), {}, f"'y2', row 7: {code} looks like.*--missing {code}")
+        for code in (-999, -99, 999, 9999)
+    ),
     (with_cell("x", -99), {}, "'x', row 7: -99 looks like"),
     (with_cell("y2", 999), {"missing": "-99"}, "--missing -99,999"),
     (with_cell("y3", "1O.2"), {}, "'y3', row 7: '1O.2' is not a number"),
@@ -94,11 +97,17 @@ def fits_or_complains(source, **options):
     assert "nan" not in result.render(estimates=True).split()
 
 
-CELLS = st.sampled_from(["", " ", "NA", "0", "1", "1", "2", "-1e9", "1e-300", "1e29", "1e400", "x", '"', "1,5", "é", "\n", "\t"])
+CELLS = st.sampled_from(
+    ["", " ", "NA", "0", "1", "1", "2", "-1e9", "1e-300", "1e29", "1e400", "x", '"', "1,5", "é", "\n", "\t"]
+)
 
 
 @settings(max_examples=150)
-@given(st.integers(0, 40), st.lists(st.tuples(st.integers(0, 40), st.integers(0, 7), CELLS), max_size=5), st.sampled_from(",;\t "))
+@given(
+    st.integers(0, 40),
+    st.lists(st.tuples(st.integers(0, 40), st.integers(0, 7), CELLS), max_size=5),
+    st.sampled_from(",;\t "),
+)
 def test_no_edited_file_gives_a_traceback(tmp_path_factory, n_rows, edits, delimiter):
     rows = [line.split(",") for line in CLEAN.splitlines()]
     for row, column, cell in edits:
@@ -141,8 +150,13 @@ def test_no_awkward_numbers_give_a_traceback(seed, kind, vary, long):
 
 @settings(max_examples=300)
 @given(
-    st.sampled_from(["waves", "times", "covariates", "categorical", "missing", "models", "classes", "vary", "id", "growth"]),
-    st.lists(st.sampled_from(["y1", "y5", "x", "..", ",", "-", "0", "2", "9" * 30, ".", " ", "nan", "e", "u", "²", "("]), max_size=6),
+    st.sampled_from(
+        ["waves", "times", "covariates", "categorical", "missing", "models", "classes", "vary", "id", "growth"]
+    ),
+    st.lists(
+        st.sampled_from(["y1", "y5", "x", "..", ",", "-", "0", "2", "9" * 30, ".", " ", "nan", "e", "u", "²", "("]),
+        max_size=6,
+    ),
 )
 def test_no_option_string_gives_a_traceback(option, pieces):
     fits_or_complains(FRAME, **({"classes": "1"} | {option: "".join(pieces)}))

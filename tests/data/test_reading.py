@@ -84,9 +84,13 @@ def test_spss_and_stata_with_their_own_missing_values_and_labels(tmp_path):
     coded = FRAME.assign(group=FRAME["group"].map({"a": 1, "b": 2, "é": 5}))
     labels = {"group": {1: "a", 2: "b", 5: "é"}}
     ranges = {wave: [-7.5] for wave in WAVES}
-    pyreadstat.write_sav(coded.fillna(-7.5), str(tmp_path / "data.sav"), variable_value_labels=labels, missing_ranges=ranges)
+    pyreadstat.write_sav(
+        coded.fillna(-7.5), str(tmp_path / "data.sav"), variable_value_labels=labels, missing_ranges=ranges
+    )
     tagged = coded.astype({"y2": object}).fillna({"y2": "a"})
-    pyreadstat.write_dta(tagged, str(tmp_path / "data.dta"), variable_value_labels=labels, missing_user_values={"y2": ["a"]})
+    pyreadstat.write_dta(
+        tagged, str(tmp_path / "data.dta"), variable_value_labels=labels, missing_user_values={"y2": ["a"]}
+    )
     assert_clean(read(tmp_path / "data.sav"))
     assert_clean(read(tmp_path / "data.dta"))
     assert read(tmp_path / "data.sav", continuous=("group",)).data.n_covariates == 2
@@ -113,7 +117,9 @@ def test_ranges(names, waves):
 
 def test_ids_stay_as_typed_and_codes_can_be_categories(tmp_path):
     ids = ["007", "7", "P-12", "NA", "1e3", *map(str, range(100, 155))]
-    FRAME.assign(id=ids, group=FRAME["group"].map({"a": 2, "b": 10, "é": 30})).to_csv(tmp_path / "data.csv", index=False)
+    FRAME.assign(id=ids, group=FRAME["group"].map({"a": 2, "b": 10, "é": 30})).to_csv(
+        tmp_path / "data.csv", index=False
+    )
     panel = read(tmp_path / "data.csv", id="id", categorical=("group",))
     assert panel.ids.tolist() == ids
     assert panel.summary.covariate_columns == ["x", "group[10]", "group[30]"]
@@ -138,7 +144,9 @@ def test_long_data_with_shared_times_give_the_wide_result():
 
 
 def test_personal_times_get_both_tests():
-    long = to_long(example_frame(200)).assign(t=lambda rows: 60 + rows["t"] + np.random.default_rng(0).random(len(rows)))
+    long = to_long(example_frame(200)).assign(
+        t=lambda rows: 60 + rows["t"] + np.random.default_rng(0).random(len(rows))
+    )
     result = gmmenum.fit(long, outcome="y", time="t", id="id", covariates="x", classes="1..2", starts=30, draws=19)
     assert result.analysis.settings.models == ("u", "gp")
     assert result.choices[["lmr", "blrt"]].to_numpy().tolist() == [[2, 2], [2, 2]]
@@ -147,7 +155,9 @@ def test_personal_times_get_both_tests():
 
 
 def test_a_true_99_among_percentages_passes():
-    frame = FRAME.assign(**{wave: np.random.default_rng(at).normal(55, 12, 60).round() for at, wave in enumerate(WAVES)})
+    frame = FRAME.assign(
+        **{wave: np.random.default_rng(at).normal(55, 12, 60).round() for at, wave in enumerate(WAVES)}
+    )
     frame.loc[3, "y2"] = 99
     assert read(frame).data.outcomes[3, 1] == 99
     frame.loc[3, "y2"] = 999

@@ -43,7 +43,9 @@ def test_criteria_follow_their_formulas(result):
     posteriors = result.membership("gp", 2)[["p1", "p2"]].to_numpy()
     fuzziness = stats.entropy(posteriors, axis=1).sum()
     assert p == 2 * 2 + 3 + 5 + 2 * 3 + 4
-    assert (fit.aic, fit.bic, fit.abic) == pytest.approx([deviance + p * each for each in (2, np.log(n), np.log((n + 2) / 24))])
+    assert (fit.aic, fit.bic, fit.abic) == pytest.approx(
+        [deviance + p * each for each in (2, np.log(n), np.log((n + 2) / 24))]
+    )
     assert fit.entropy == pytest.approx(1 - fuzziness / (n * np.log(2)))
     assert fit.icl == pytest.approx(fit.bic + 2 * fuzziness)
     mediation = result.analysis.select("de", 2).mediation
@@ -62,7 +64,9 @@ def scripted(ratios, observed, failed=()):
     """A bootstrap whose draws have these ratios."""
 
     def glance(index):
-        return SimpleNamespace(lr=np.inf if index in failed else ratios[index - 1], stage=FULL, null=[] if index in failed else [0])
+        return SimpleNamespace(
+            lr=np.inf if index in failed else ratios[index - 1], stage=FULL, null=[] if index in failed else [0]
+        )
 
     problem = SimpleNamespace(workers=Workers(), is_small=True, spec=Spec())
     return SimpleNamespace(problem=problem, lr=observed, glance=glance, null_layout=SimpleNamespace(n_covariates=0))
@@ -77,7 +81,9 @@ def test_the_sequential_p_is_valid_and_keeps_the_fixed_verdict(verdict_only):
         assert (test.p <= 0.05) == ((1 + sum(ratio >= observed for ratio in ratios)) / 100 <= 0.05)
         found.append(test.p)
     assert min(found) == 0.01
-    assert [np.mean(np.array(found) <= level) for level in (0.05, 0.25, 0.5)] == pytest.approx([0.05, 0.25, 0.5], abs=0.03)
+    assert [np.mean(np.array(found) <= level) for level in (0.05, 0.25, 0.5)] == pytest.approx(
+        [0.05, 0.25, 0.5], abs=0.03
+    )
 
 
 def test_failed_draws_count_against_rejecting():
@@ -94,7 +100,9 @@ def test_draws_come_from_the_fitted_null(model, personal):
     enumeration = Enumeration(data, Settings(spec, (model,), 3, 3, starts=40), Workers())
     enumeration.search()
     bootstrap, null = enumeration.bootstrap(model, 3), enumeration.chains[model].maxima[2]
-    scores = np.array([bootstrap.problem_of(index).likelihood(2).evaluate(null.point[None])[1][0] for index in range(200)])
+    scores = np.array(
+        [bootstrap.problem_of(index).likelihood(2).evaluate(null.point[None])[1][0] for index in range(200)]
+    )
     # Scores have mean zero only under the distribution that they belong to.
     assert np.abs(scores.mean(axis=0) / scores.std(axis=0) * np.sqrt(200)).max() < 4
 
@@ -111,5 +119,9 @@ def test_the_blrt_rarely_rejects_one_true_class_and_finds_two():
 
 
 def test_other_programs_figures(shared):
-    done = subprocess.run([sys.executable, shared / "check_reference.py", "--command", f"'{sys.executable}' -m gmmenum"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, shared / "check_reference.py", "--command", f"'{sys.executable}' -m gmmenum"],
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout

@@ -15,7 +15,9 @@ def quick(frame, **options):
 
 
 def test_one_class_matches_a_mixed_model(frame):
-    long = to_long(frame).dropna().assign(t=lambda rows: rows["t"] + np.random.default_rng(0).uniform(0, 0.9, len(rows)))
+    long = (
+        to_long(frame).dropna().assign(t=lambda rows: rows["t"] + np.random.default_rng(0).uniform(0, 0.9, len(rows)))
+    )
     mixed = smf.mixedlm("y ~ t * x", long, groups="id", re_formula="~t").fit(reml=False)
     fit = quick(long, waves=None, outcome="y", time="t", id="id", covariates="x", center=False).select("gp", 1)
     assert fit.loglik == pytest.approx(mixed.llf, abs=1e-3)
@@ -36,7 +38,15 @@ def test_standard_errors_match_a_numerical_sandwich():
 
     def flat(e):
         psi = e.growth_covariance[0]
-        return np.r_[e.growth_means.ravel(), psi[0], psi[1, 1], e.residual_variances[0, 0], e.growth_effects[0].ravel(), e.class_logits[0], e.class_effects[0]]
+        return np.r_[
+            e.growth_means.ravel(),
+            psi[0],
+            psi[1, 1],
+            e.residual_variances[0, 0],
+            e.growth_effects[0].ravel(),
+            e.class_logits[0],
+            e.class_effects[0],
+        ]
 
     def by_person(v):
         shared = [[v[4:6], v[5:7]]] * 2, [[v[7]]] * 2, [v[10], 0], [[v[11]], [0]], [v[8:10, None]] * 2
@@ -88,13 +98,20 @@ def test_results_do_not_depend_on(change, frame, result):
 
 def test_jobs_change_nothing_when_searches_are_shared_between_threads():
     frame = example_frame(4000)
-    one, three = (gmmenum.fit(frame, "y1..y5", covariates="x", classes="2..3", models="gp", draws=5, jobs=jobs) for jobs in (1, 3))
+    one, three = (
+        gmmenum.fit(frame, "y1..y5", covariates="x", classes="2..3", models="gp", draws=5, jobs=jobs) for jobs in (1, 3)
+    )
     assert one.render("json") == three.render("json")
 
 
 def test_a_far_time_origin_keeps_cubic_growth_exact(frame):
-    near, far = (gmmenum.fit(frame, "y1..y5", times=times, growth="cubic", random="slope", classes=2, draws=0) for times in ("0..4", "2008..2012"))
-    assert far.analysis.fits[0].solution().estimates.growth_means == pytest.approx(near.analysis.fits[0].estimates.growth_means, abs=1e-5)
+    near, far = (
+        gmmenum.fit(frame, "y1..y5", times=times, growth="cubic", random="slope", classes=2, draws=0)
+        for times in ("0..4", "2008..2012")
+    )
+    assert far.analysis.fits[0].solution().estimates.growth_means == pytest.approx(
+        near.analysis.fits[0].estimates.growth_means, abs=1e-5
+    )
     pd.testing.assert_frame_equal(far.membership(classes=2), near.membership(classes=2), atol=1e-5)
 
 
