@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.files import Source, is_text_file, read_table
+from gmmenum.data.files import Source, read_table
 from gmmenum.data.panel import Panel, build_panel
 from gmmenum.data.request import Request, split_list
+from gmmenum.data.table import fold
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
 from gmmenum.enumeration.recommend import Recommendation
@@ -76,6 +77,9 @@ class Result:
         fit, fitted, summary = self.analysis.select(model, classes), self.analysis.request, self.analysis.data
         if fit.model == "u":
             summary = replace(summary, covariates=[])
+        columns = [wave.name for wave in summary.waves] + [each.name for each in summary.covariates]
+        needed = {fold(name or "") for name in ("", fitted.outcome, fitted.time, *columns)}
+        codes = [code for code in fitted.missing if fold(code.rpartition("=")[0]) in needed]
         request = Request(
             waves=() if fitted.is_long else tuple(wave.name for wave in summary.waves),
             times=() if fitted.is_long else tuple(map(repr, summary.times)),
@@ -83,8 +87,8 @@ class Result:
             time=fitted.time,
             id=id or fitted.id,
             covariates=tuple(covariate.name for covariate in summary.covariates),
-            missing=fitted.missing + split_list(missing),
-            names=split_list(names) or (fitted.names if is_text_file(data) else ()),
+            missing=(*codes, *split_list(missing)),
+            names=split_list(names),
             sheet=sheet,
         )
         return self._membership(build_panel(read_table(data, request), request, summary), fit)

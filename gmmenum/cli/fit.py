@@ -113,7 +113,7 @@ def fit(
     try:
         emit(result.render(format.value, all_criteria))
     finally:
-        # A closed pipe must not cost the files.
+        # A failure to print must not cost the files.
         if out:
             result.save(out)
             note(f"Wrote {out / 'report.html'} and the files beside it.")

@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +30,8 @@ Jobs = Annotated[int | None, option("Cores to use. Default: all.", "INT")]
 ChosenModel = Annotated[str | None, option("u, gp or de. Default: the recommended model.", "NAME", "--model")]
 ChosenClasses = Annotated[int | None, option("The class count. Default: the recommended one.", "INT", "--classes")]
 Missing = Annotated[
-    list[str] | None, option("Missing-value codes such as -999,-99; or none if such values are real.", "LIST")
+    list[str] | None,
+    option("Missing-value codes such as -999,-99, or sex=9 for one column; none if such values are real.", "LIST"),
 ]
 Names = Annotated[str | None, option("Column names for a text file without a header: id,y1..y5,x.", "LIST")]
 Sheet = Annotated[str | None, option("The workbook's sheet. Default: the one with these columns.", "NAME")]
@@ -43,8 +45,12 @@ def joined(values: list[str] | None) -> str:
 
 
 def emit(text: str) -> None:
-    sys.stdout.write(text)
-    sys.stdout.flush()
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough. Python would otherwise complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(text: str) -> None:

@@ -17,7 +17,7 @@ cdef struct Workspace:
 
 cdef int build_workspace(Workspace* work, Arena arena, Model* model, Sample sample) except -1:
     cdef int width = sample.n_columns + sample.n_covariates + 1
-    cdef int per_class = width if sample.most_features > width else 1
+    cdef int per_class = width if sample.has_products else 1
     cdef int table = model.n_classes * sample.most_features
     work.solution_size = sample.n_columns + MOST_FACTORS
     work.row = arena.vectors(2 * width + model.n_classes * (1 + TILE) + 2 * table + per_class * width)

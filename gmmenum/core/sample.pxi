@@ -84,6 +84,7 @@ cdef class Sample:
     cdef object grouping
     cdef Group* groups
     cdef int n_groups, n_factors, n_covariates, n_columns, n_prior_blocks, most_features
+    cdef bint has_products
     cdef Py_ssize_t n_people, n_observations
     cdef real* prior_rows
     cdef const int* prior_blocks
@@ -117,6 +118,7 @@ cdef class Sample:
             total += (sizes[g, 0] + (width if sizes[g, 0] > width else 0)) * width
             if sizes[g, 2]:
                 total += sizes[g, 0] * (width * (width + 1) // 2)
+                self.has_products = True
                 self.most_features = max(self.most_features, width * (width + 1) // 2)
         cdef real* free = self.arena.reals(total)
 

@@ -1,8 +1,10 @@
 """Summing up a sample's covariates, times and attendance, so that others like it can be drawn."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from gmmenum.data.panel import Panel
 from gmmenum.model.cohort import Cohort, Marginal
@@ -13,13 +15,16 @@ LEAST_PER_BAND = 5
 
 
 def summarise_cohort(panel: Panel, center: bool) -> Cohort:
-    data, values = panel.data, panel.covariate_values
+    data = panel.data
     last = data.n_waves - 1 - data.observed[:, ::-1].argmax(axis=1)
     before_last = np.arange(data.n_waves) < last[:, None]
-    marginals = [
-        _marginal(column, covariate.levels is not None)
-        for covariate, column in zip(panel.summary.covariates, values.T, strict=True)
-    ]
+    further = [at > 0 for covariate in panel.summary.covariates for at in range(len(covariate.columns))]
+    values, marginals = data.covariates.copy(), []
+    for at, is_further in enumerate(further):
+        if is_further:
+            values[values[:, at - 1] != 0, at] = np.nan
+        marginal = _marginal(values[~np.isnan(values[:, at]), at])
+        marginals.append(replace(marginal, kind="further level") if is_further else marginal)
     personal = data.personal_times
     intervals = np.diff(data.times) if personal else np.empty(0)
     return Cohort(
@@ -34,12 +39,10 @@ def summarise_cohort(panel: Panel, center: bool) -> Cohort:
     )
 
 
-def _marginal(values: Floats, categorical: bool = False) -> Marginal:
+def _marginal(values: Floats) -> Marginal:
     distinct, counts = np.unique(values, return_counts=True)
-    if categorical or len(distinct) == 2 or (len(distinct) <= MOST_BANDS and counts.min() >= LEAST_PER_BAND):
-        return Marginal(
-            "categorical" if categorical else "discrete", distinct.tolist(), (counts / len(values)).tolist()
-        )
+    if len(distinct) == 2 or (len(distinct) <= MOST_BANDS and counts.min() >= LEAST_PER_BAND):
+        return Marginal("discrete", distinct.tolist(), (counts / len(values)).tolist())
     # Means of bands, unlike quantiles, are nobody's own value.
     bands = np.array_split(
         np.sort(values), int(np.clip(len(values) // LEAST_PER_BAND, 2, min(MOST_BANDS, len(values))))
@@ -53,9 +56,8 @@ def _latent_correlation(values: Floats, marginals: list[Marginal]) -> Floats:
         return np.eye(len(marginals))
     grid = np.array([NormalDist().inv_cdf(p) for p in np.linspace(0, 1, 2002)[1:-1]])
     curves = [each.from_normal(grid) for each in marginals]
-    curves = [curve @ np.arange(1, curve.shape[1] + 1) for curve in curves]
     fidelity = np.array([np.corrcoef(curve, grid)[0, 1] if curve.std() else 1 for curve in curves])
-    correlation = np.clip(np.corrcoef(values, rowvar=False) / np.outer(fidelity, fidelity), -0.99, 0.99)
+    correlation = np.clip(pd.DataFrame(values).corr().fillna(0).to_numpy() / np.outer(fidelity, fidelity), -0.99, 0.99)
     np.fill_diagonal(correlation, 1)
     eigenvalues, vectors = np.linalg.eigh(correlation)
     correlation = (vectors * np.maximum(eigenvalues, 1e-3)) @ vectors.T

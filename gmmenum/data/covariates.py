@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from gmmenum.data.cells import Cells, as_typed
+from gmmenum.data.cells import Cells, as_typed, is_numeric
+from gmmenum.data.codes import USUAL_CODES
 from gmmenum.data.limits import MOST_COVARIATE_COLUMNS
 from gmmenum.data.request import Request
 from gmmenum.data.summary import Covariate
@@ -35,9 +37,8 @@ def read_covariates(
             has_levels = known[at].levels is not None
         else:
             labelled = bool(labels) and bool(table.cells[column].dropna().isin(labels).all())
-            has_levels = column in categorical or (
-                column not in continuous and (labelled or cells.numeric_share(column) <= 0.5)
-            )
+            labelled |= isinstance(table.cells[column].dtype, pd.CategoricalDtype)
+            has_levels = column in categorical or (column not in continuous and (labelled or _is_text(cells, column)))
         levels = None
         if has_levels:
             levels, values[:, at] = _levels(cells, column, column in categorical, known[at].levels if known else None)
@@ -46,6 +47,16 @@ def read_covariates(
             cells.check_for_codes([column], values[:, at, None])
         covariates.append(Covariate(name, levels))
     return covariates, values
+
+
+def _is_text(cells: Cells, column: int) -> bool:
+    """Numbers with a typo, a unit or a word for missing among them are not categories."""
+    if is_numeric(cells.table.cells[column]):
+        return False
+    indices, texts = cells.texts(column)
+    plain = texts.str.fullmatch(r"[-+−]?[\d.,]+([eE][-+]?\d+)?").to_numpy(bool)
+    with_unit = texts.str.fullmatch(r"[-+−$€£]?\s?[\d.,]+\s?\D{0,6}").to_numpy(bool)
+    return bool(len(texts) and plain[indices[indices >= 0]].mean() <= 0.5 and with_unit.sum() <= 10)
 
 
 def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) -> tuple[list[str], Floats]:
@@ -58,14 +69,18 @@ def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) 
             "categories "
             f"they pass the limit of {MOST_COVARIATE_COLUMNS} covariate columns. Group them, or leave the column out."
         )
-    keys: list[float] | list[tuple[str, str]]
-    try:
-        keys = [float(text) for text in texts]
-        cells.check_for_codes([column], np.append(keys, np.nan)[indices, None])
-    except InputError:
-        raise
-    except ValueError:
-        keys = [(fold(text), text) for text in texts]
+    numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
+    if not np.isnan(numbers).any():
+        cells.check_for_codes([column], np.append(numbers, np.nan)[indices, None])
+    elif len(coded := np.flatnonzero(np.isin(numbers, USUAL_CODES))) and np.isfinite(numbers).sum() == len(coded):
+        row = int((indices == coded[0]).argmax())
+        cells.refuse_codes(column, row, numbers[coded].tolist(), "the other values are words")
+    kind = cells.table.cells[column].dtype
+    ordered = [as_typed(each).strip() for each in kind.categories] if isinstance(kind, pd.CategoricalDtype) else []
+    keys = [
+        (ordered.index(text) if text in ordered else 0, np.nan_to_num(number, nan=np.inf), fold(text), text)
+        for text, number in zip(texts, numbers, strict=True)
+    ]
     labels = {as_typed(code): label for code, label in cells.table.value_labels.get(name, {}).items()}
     if len(set(labels.values())) == len(labels):
         texts = [labels.get(text, text) for text in texts]

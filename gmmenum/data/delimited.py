@@ -5,12 +5,13 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from gmmenum.data.cells import MISSING_WORDS
+from gmmenum.data.cells import MISSING_WORDS, THOUSANDS
 from gmmenum.data.ranges import expand_names
 from gmmenum.data.request import Request
 from gmmenum.data.table import Table, fold, header_row
@@ -93,11 +94,17 @@ def _check_widths(data: bytes, delimiter: str, width: int, n_skipped: int) -> No
 
 
 def _uses_decimal_commas(lines: list[str], delimiter: str) -> bool:
-    cells = [cell.strip() for row in _rows(lines, delimiter) for cell in row]
-    commas = [cell for cell in cells if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell)]
-    if delimiter == ";" and not any(re.fullmatch(r"[-+]?\d*\.\d+", cell) for cell in cells):
+    rows = [[cell.strip() for cell in row] for row in _rows(lines, delimiter)]
+    commas = [cell for row in rows for cell in row if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell)]
+    points = [cell for row in rows for cell in row if re.fullmatch(r"[-+]?\d*\.\d+", cell)]
+    if points and all(re.fullmatch(THOUSANDS, cell) for cell in points):
+        # 1.167 above 637 in one column shows points that group thousands.
+        for column in zip_longest(*rows, fillvalue=""):
+            if not set(column).isdisjoint(points) and any(re.fullmatch(r"[1-9]\d\d", cell) for cell in column):
+                return True
+    if delimiter == ";" and not points:
         return bool(commas)
-    return any(not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+    return any(not re.fullmatch(THOUSANDS, cell) for cell in commas)
 
 
 def _parse(data: bytes, delimiter: str, names: list[str], decimal_comma: bool, id_column: str | None) -> pd.DataFrame:

@@ -23,21 +23,20 @@ Source = pd.DataFrame | str | Path
 
 def read_table(source: Source, request: Request) -> Table:
     if isinstance(source, pd.DataFrame):
-        table = _from_frame(source.reset_index() if any(source.index.names) else source, first_row=1)
+        named = [name for name in source.index.names if name is not None and name not in source.columns]
+        table = _from_frame(source.reset_index(named) if named else source, first_row=1)
+        table.source_index = source.index
         table.sha256 = hashlib.sha256(
             pd.util.hash_pandas_object(table.cells.astype(str)).to_numpy().tobytes()
         ).hexdigest()
     else:
         table = _read_file(Path(source), request, request.id or "id")
-    table.cells = _without_empty_rows(table.cells)
+    if request.is_long or table.source_index is None:
+        table.cells = _without_empty_rows(table.cells)
     if table.cells.empty:
         raise InputError("The table has column names but no rows of data.")
     _check_rows(len(table.cells), request)
     return table
-
-
-def is_text_file(source: Source) -> bool:
-    return not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() not in (*WORKBOOKS, *PACKAGES)
 
 
 def _check_rows(n_rows: int, request: Request) -> None:
@@ -48,7 +47,7 @@ def _check_rows(n_rows: int, request: Request) -> None:
 
 def _read_file(path: Path, request: Request, id_column: str | None) -> Table:
     suffix, label = path.suffix.lower(), "Standard input" if str(path) == "-" else str(path)
-    is_text = is_text_file(path)
+    is_text = suffix not in (*WORKBOOKS, *PACKAGES)
     if request.names and not is_text:
         raise InputError(f"--names is for text files without a header; {label} has column names of its own.")
     try:

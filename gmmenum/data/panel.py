@@ -15,17 +15,16 @@ from gmmenum.data.summary import Summary
 from gmmenum.data.table import Table
 from gmmenum.data.waves import describe_waves
 from gmmenum.model.observations import Observations
-from gmmenum.model.parameters import Floats
 
 
 @dataclass(frozen=True)
 class Panel:
     data: Observations
     summary: Summary
-    covariate_values: Floats  # before dummy coding
     id_name: str
     ids: NDArray[Any]  # of everyone in the input
     used: NDArray[np.bool_]
+    index: Any  # a wide data frame's own, so that results join back to it
 
 
 def build_panel(table: Table, request: Request, fitted: Summary | None = None) -> Panel:
@@ -51,8 +50,9 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None) -
         covariates, values = drop_absent_levels(covariates, values)
     times = people.times[kept] if people.times.ndim == 2 else people.times
     data = Observations(people.outcomes[kept], times, dummy_coded(covariates, values))
+    index = None if request.is_long else table.source_index
     if fitted:
-        return Panel(data, fitted, values, people.id_name, people.ids, used)
+        return Panel(data, fitted, people.id_name, people.ids, used, index)
 
     check_size(data, people.wave_names, left_out)
     waves = describe_waves(data, people.wave_names)
@@ -67,6 +67,6 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None) -
         time_range=data.time_range,
         covariates=covariates,
         covariate_means=data.covariates.mean(axis=0).tolist(),
-        notes=people.notes,
+        notes=cells.notes[:3] + people.notes,
     )
-    return Panel(data, summary, values, people.id_name, people.ids, used)
+    return Panel(data, summary, people.id_name, people.ids, used, index)

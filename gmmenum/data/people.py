@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gmmenum.data.cells import Cells, as_typed
+from gmmenum.data.cells import MISSING_WORDS, Cells, as_typed
 from gmmenum.data.limits import MOST_PEOPLE, MOST_WAVES
 from gmmenum.data.ranges import wave_columns, wave_times
 from gmmenum.data.request import Request
@@ -16,7 +16,7 @@ from gmmenum.data.table import fold, shown
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
-SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
+SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "std", "stdev", "min", "max"}
 
 
 @dataclass
@@ -37,13 +37,19 @@ class People:
 def _check_roles(cells: Cells, measures: list[int], others: list[int]) -> None:
     if clash := [column for column in measures if column in others or measures.count(column) > 1]:
         raise InputError(f"The column {shown(cells.table.names[clash[0]])} is given two roles. Use it for only one.")
-    for value in cells.table.cells.iloc[-1]:
-        if isinstance(value, str) and fold(value).rstrip(":") in SUMMARY_WORDS:
-            rows = cells.table.cells
-            if sum((rows[column] == value).sum() for column in rows.columns[:3] if rows[column].dtype.kind == "O") == 1:
-                raise InputError(
-                    f"Row {rows.index[-1]}, marked {shown(value)}, looks like a summary and not a person. Remove it."
-                )
+
+
+def _check_last_rows(cells: Cells) -> None:
+    rows = cells.table.cells
+    for column in (column for column in rows.columns if rows[column].dtype.kind == "O"):
+        for row, value in rows[column].tail(6).items():
+            # A word that recurs is a category, such as average.
+            if (
+                isinstance(value, str)
+                and fold(value).rstrip(":") in SUMMARY_WORDS
+                and (rows[column] == value).sum() == 1
+            ):
+                raise InputError(f"Row {row}, marked {shown(value)}, looks like a summary and not a person. Remove it.")
 
 
 def _ids(cells: Cells, column: int) -> NDArray[Any]:
@@ -54,6 +60,10 @@ def _ids(cells: Cells, column: int) -> NDArray[Any]:
     return np.array([(each if type(each) is str else as_typed(each)).strip() for each in texts], object)
 
 
+def _is_blank(ids: NDArray[Any]) -> NDArray[np.bool_]:
+    return pd.Index(ids, dtype=object).isin(MISSING_WORDS)
+
+
 def from_wide(cells: Cells, request: Request, covariates: list[Covariate], values: Floats) -> People:
     table = cells.table
     columns = wave_columns(table, request.waves)
@@ -61,13 +71,14 @@ def from_wide(cells: Cells, request: Request, covariates: list[Covariate], value
     id_column = table.find(request.id or "id", "--id") if request.id or table.has("id") else None
     others = [table.find(each.name, "--covariate") for each in covariates]
     _check_roles(cells, columns, [*others, id_column] if request.id and id_column is not None else others)
+    _check_last_rows(cells)
     outcomes = np.stack([cells.numbers(column) for column in columns]).T
     rows = table.cells.index.to_numpy()
     people = People("row", rows, names, outcomes, wave_times(names, request.times), values, np.ones(len(rows), np.intp))
     if id_column is not None:
         people.id_name, people.ids = table.names[id_column], _ids(cells, id_column)
         _check_distinct(people, rows, asked_for=bool(request.id))
-    cells.check_for_codes(columns, outcomes)
+    cells.check_for_codes(columns, outcomes, is_outcome=True)
     return people
 
 
@@ -75,10 +86,10 @@ def _check_distinct(people: People, rows: NDArray[Any], asked_for: bool) -> None
     ids = pd.Index(people.ids, dtype=people.ids.dtype)
     if ids.is_unique:
         return
-    repeated = ids.duplicated() & (people.ids.astype(object) != "")
+    repeated = ids.duplicated() & ~_is_blank(people.ids)
     if repeated.any() and not asked_for:
         # A column that merely happens to be called id may restart in each site; only a copied row is surely wrong.
-        people.notes.append(f"The column {shown(people.id_name)} has repeated values; each row was taken as a person.")
+        people.notes.append(f"The column {shown(people.id_name)} has repeated values, so people are labelled by row.")
         repeated &= pd.DataFrame(people.outcomes).assign(id=people.ids).duplicated().to_numpy()
         repeated &= (~np.isnan(people.outcomes)).sum(axis=1) >= 3
     if repeated.any():
@@ -89,6 +100,8 @@ def _check_distinct(people: People, rows: NDArray[Any], asked_for: bool) -> None
             f"{rows[second]}. Give each person one row. If the file is long, with one row per visit, use --outcome, "
             "--time and --id in place of --waves."
         )
+    if people.notes:
+        people.id_name, people.ids = "row", rows
 
 
 def from_long(
@@ -101,10 +114,11 @@ def from_long(
         table.find(name or "", option) for option, name in options.items()
     ]
     _check_roles(cells, columns, [table.find(each.name, "--covariate") for each in covariates])
+    _check_last_rows(cells)
     outcomes, times, all_ids = cells.numbers(outcome_column), cells.numbers(time_column), _ids(cells, id_column)
-    cells.check_for_codes([outcome_column], outcomes[:, None])
+    cells.check_for_codes([outcome_column], outcomes[:, None], is_outcome=True)
     cells.check_for_codes([time_column], times[:, None])
-    if all_ids.dtype == object and (blank := all_ids == "").any():
+    if all_ids.dtype == object and (blank := _is_blank(all_ids)).any():
         raise InputError(
             f"{cells.place(id_column, int(blank.argmax()))}: the ID is missing. Give every row its person's ID."
         )
@@ -143,7 +157,15 @@ def from_long(
         )
 
     distinct, counts = np.unique(when, return_counts=True)
-    shared = len(distinct) <= min(2 * visits.max(), MOST_WAVES) and counts.min() >= min(3, len(ids))
+    few = len(distinct) <= min(2 * visits.max(), MOST_WAVES)
+    shared, notes = few and counts.min() >= min(3, len(ids)), []
+    if few and not shared:
+        rare = distinct[counts.argmin()]
+        notes.append(
+            f"Hardly anyone has time {rare:g} (row {table.cells.index[usable[(when == rare).argmax()]]}), so "
+            "everyone's own "
+            "times were used, with one residual variance and no DE-GMM. Remove such rows to analyse shared waves."
+        )
     if known_times is not None:
         shared, distinct = bool(known_times), np.array(known_times)
         if shared and (strange := ~np.isin(when, distinct)).any():
@@ -167,4 +189,4 @@ def from_long(
         wide_times[person, wave] = when
     no_outcome = int(np.isnan(outcomes).sum())
     unusable = {"no outcome": no_outcome, "no time": len(outcomes) - len(usable) - no_outcome}
-    return People(table.names[id_column], ids, names, wide, wide_times, own, visits, unusable)
+    return People(table.names[id_column], ids, names, wide, wide_times, own, visits, unusable, notes)

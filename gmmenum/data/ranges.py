@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
 MOST_NAMES = 100_000
+NUMBER = r"(\d{1,15}(?:\.\d{1,15})?)"
 
 
 def _numbering(names: Sequence[str]) -> tuple[str, list[str], str] | None:
     """If the names differ in one number only: the text before it, the numbers, and the text after."""
-    parts = [re.split(r"(\d{1,15}(?:\.\d{1,15})?)", name) for name in names]
+    parts = [re.split(NUMBER, name) for name in names]
     if len(set(map(len, parts))) > 1:
         return None
     differing = [i for i, column in enumerate(zip(*parts, strict=True)) if len(set(column)) > 1]
@@ -26,14 +27,20 @@ def _numbering(names: Sequence[str]) -> tuple[str, list[str], str] | None:
     return "".join(parts[0][:at]), [each[at] for each in parts], "".join(parts[0][at + 1 :])
 
 
+def _ends(item: str) -> list[str]:
+    """A range's two names, or just the item. Mplus's y1-y5 is a range too."""
+    halves = item.split("-")
+    return halves if len(halves) == 2 and _numbering(halves) else [end.strip() for end in item.split("..")]
+
+
 def expand_names(items: Sequence[str]) -> list[str]:
     """The names in a --names list."""
     names = []
-    for item in items:
-        ends = [end.strip() for end in item.split("..")]
+    for item in (word for each in items for word in re.sub(r"\s*\.\.\s*", "..", each).split()):
+        ends = _ends(item)
         numbering = _numbering(ends) if len(ends) == 2 else None
         if len(ends) == 1:
-            names += item.split()
+            names.append(item)
         elif numbering and "." not in "".join(numbering[1]):
             before, (first, last), after = numbering
             if not 0 < int(last) - int(first) < MOST_NAMES - len(names):
@@ -61,7 +68,7 @@ def wave_columns(table: Table, items: Sequence[str]) -> list[int]:
 
 
 def _columns(table: Table, item: str) -> list[int]:
-    ends = [end.strip() for end in item.split("..")]
+    ends = _ends(item)
     if table.has(item) or len(ends) != 2:
         return [table.find(item, "--waves")]
     numbering = _numbering([fold(end) for end in ends])
@@ -69,9 +76,13 @@ def _columns(table: Table, item: str) -> list[int]:
         raise InputError(f"The range {shown(item)} in --waves runs past the limit of {MOST_WAVES} waves.")
     first, last = (table.find(end, "--waves") for end in ends)
     columns = list(range(first, last + 1))
+    if re.sub(r"\d+", "#", fold(ends[0])) == re.sub(r"\d+", "#", fold(ends[1])):
+        # Another measure's columns may lie in between.
+        stem = re.split(r"\d", fold(ends[0]))[0]
+        columns = [column for column in columns if fold(table.names[column]).startswith(stem)]
     if numbering:
         before, (low, high), after = numbering
-        pattern = re.compile(rf"{re.escape(before)}(\d{{1,15}}(?:\.\d{{1,15}})?){re.escape(after)}")
+        pattern = re.compile(re.escape(before) + NUMBER + re.escape(after))
         matches = [(float(match[1]), name) for name in table.names if (match := pattern.fullmatch(fold(name)))]
         named = [table.find(name, "--waves") for number, name in sorted(matches) if float(low) <= number <= float(high)]
         # Numbered names may lie among other columns; with none in between, the range means first to last.
@@ -84,14 +95,7 @@ def _columns(table: Table, item: str) -> list[int]:
 
 def wave_times(names: Sequence[str], given: Sequence[str]) -> Floats:
     if not given:
-        numbering = _numbering([fold(name) for name in names])
-        numbers = np.array(numbering[1] if numbering else range(len(names)), float)
-        if np.ptp(np.diff(numbers)) > 1e-9:
-            spaced, counted = (",".join(f"{t:g}" for t in each) for each in (numbers, range(len(names))))
-            raise InputError(
-                f"The numbers in the names {', '.join(names)} are unevenly spaced, so time is ambiguous. "
-                f"Add --times {spaced} if they are the times, or --times {counted} if the waves are evenly spaced."
-            )
+        _check_evenly_named(names)
         return np.arange(len(names), dtype=float)
     times = [time for item in given for time in _times(item)]
     if len(times) != len(names):
@@ -101,6 +105,22 @@ def wave_times(names: Sequence[str], given: Sequence[str]) -> Floats:
     if any(late - early < 1e-9 * max(abs(late), abs(early), 1e-9) for early, late in pairwise(times)):
         raise InputError(f"--times must rise from wave to wave, and {shown(','.join(given))} does not.")
     return np.array(times)
+
+
+def _check_evenly_named(names: Sequence[str]) -> None:
+    for numbers in zip_longest(*(re.findall(NUMBER, name) for name in names)):
+        known = np.array([number for number in numbers if number], float)
+        # A first wave without a number, such as baseline, stands for 0.
+        times = np.array([numbers[0] or 0, *(number or np.nan for number in numbers[1:])], float)
+        if (np.diff(known) == 1).all() or np.ptp(known) == 0 or np.ptp(np.diff(times)) < 1e-9:
+            continue
+        spaced = ",".join(f"{time:g}" for time in times) + " if they are the times"
+        if not (np.diff(times) > 0).all():
+            spaced = "with each wave's time"
+        raise InputError(
+            f"The numbers in the names {', '.join(names)} are unevenly spaced, so time is ambiguous. Add --times "
+            f"{spaced}, or --times {','.join(map(str, range(len(names))))} if the waves are evenly spaced."
+        )
 
 
 def _times(item: str) -> list[float]:

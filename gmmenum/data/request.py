@@ -50,5 +50,5 @@ class Request:
     @property
     def mentioned(self) -> set[str]:
         """Column names that the header should hold."""
-        ends = [end for item in self.waves for end in item.split("..")]
+        ends = [end for item in self.waves for end in (*item.split(".."), *item.split("-"))]
         return {name for name in (*ends, self.outcome, self.time, self.id, *self.covariates) if name}

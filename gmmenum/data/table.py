@@ -44,6 +44,7 @@ class Table:
     decimal_comma: bool = False
     value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)
     sha256: str = ""
+    source_index: Any = None  # of the data frame that this came from
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

@@ -52,8 +52,8 @@ class Analysis:
             raise InputError(
                 f"{model_name(model)} was not fitted with {classes} classes. Choose --classes from {counts}."
             )
-        return self.fits_of(model)[classes - self.settings.least_classes]
+        return self.fits_of(model)[self.settings.counts.index(classes)]
 
     def shown_fit(self) -> Fit:
         """The recommended solution or, where there is none, the first that was fitted."""
-        return self.select() if self.recommendation.classes else next(fit for fit in self.fits if fit.estimates)
+        return self.select() if self.recommendation.classes else max(self.fits, key=lambda fit: bool(fit.estimates))

@@ -5,6 +5,7 @@ It follows Hu, Leite and Gao (2017). The thresholds that they leave open come fr
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import median_low
 
 from gmmenum.data.waves import Wave
@@ -50,7 +51,15 @@ class Evidence:
         return self.sound[median_low(list(self.picks.values())[:3])]
 
     def agree(self, *criteria: str) -> bool:
-        return all(self.picks.get(name) == self.fit.classes for name in criteria)
+        return all(self.votes.get(name) == self.fit.classes for name in criteria)
+
+    @property
+    def votes(self) -> dict[str, int]:
+        """The picks, except that a test may stop below every sound count."""
+        return {
+            name: min(pick, self.unrestricted[name] or pick) if name in TESTS else pick
+            for name, pick in self.picks.items()
+        }
 
 
 def recommend(
@@ -63,7 +72,8 @@ def recommend(
         return Recommendation(settings.models[0], None, "low", [reason])
     chosen, why = _choose_model(usable, n)
     limits = [*_strength(chosen, n), *_search_limits(chosen, settings), *_shape_limits(chosen.fit, waves)]
-    reasons = [why, _votes(chosen, list(usable.values())), *(sentence for _, sentence in limits)]
+    votes = _votes(chosen, list(usable.values())) if len(settings.counts) > 1 else ""
+    reasons = [why, votes, *(sentence for _, sentence in limits)]
     if lost_to_covariates > COSTLY_COVARIATES:
         reasons.append(
             f"Missing covariates cost {lost_to_covariates:.0%} of the sample. "
@@ -100,8 +110,9 @@ def _listed(words: Sequence[str]) -> str:
 
 def _votes(chosen: Evidence, everyone: Sequence[Evidence]) -> str:
     camps: dict[int, list[str]] = {chosen.fit.classes: []}
-    for name, count in chosen.picks.items():
+    for name, count in chosen.votes.items():
         camps.setdefault(count, []).append(criterion_name(name))
+    camps = {count: names for count, names in camps.items() if names}
     votes = "; ".join(f"{_listed(names)} point{'s' * (len(names) == 1)} to {count}" for count, names in camps.items())
     sentence = f"The criteria agree: {votes}." if len(camps) == 1 else f"The criteria disagree: {votes}."
     others = [
@@ -144,7 +155,10 @@ def _search_limits(evidence: Evidence, settings: Settings) -> Iterator[tuple[str
             f"This is the largest count tried, so more may fit better still: try --classes 1..{count + 2}.",
         )
     elif count == settings.least_classes > 1:
-        yield "moderate", "This is the smallest count tried, so fewer may do: start --classes at 1."
+        yield (
+            "moderate" if evidence.agree("lmr") or evidence.agree("blrt") else "low",
+            "This is the smallest count tried, so fewer may do: start --classes at 1.",
+        )
     passed_over = [
         f"{criterion_name(name)}'s {pick}"
         for name, pick in evidence.unrestricted.items()
@@ -154,6 +168,11 @@ def _search_limits(evidence: Evidence, settings: Settings) -> Iterator[tuple[str
         # BIC seldom picks a degenerate solution by chance, so there is something in the data, such as outliers.
         level = "high" if evidence.unrestricted["bic"] in evidence.sound else "moderate"
         yield level, f"Degenerate solutions were passed over: {_listed(passed_over)} classes."
+    if settings.draws and not settings.blrt_can_reject:
+        yield (
+            "moderate",
+            f"The BLRT has no say: it needs --draws {ceil(1 / settings.alpha) - 1} or more to reach significance.",
+        )
     if "unreplicated" in evidence.fit.flags:
         yield "moderate", "Only one start reached this solution. Run again with more --starts."
 

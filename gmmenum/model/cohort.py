@@ -14,21 +14,24 @@ from gmmenum.model.parameters import Floats, Parameters, matrix_root, polynomial
 
 @dataclass(frozen=True)
 class Marginal:
-    """One variable's distribution. `shares` of the people lie at, or for `continuous` around, each of `values`."""
+    """One variable's distribution. `shares` of the people lie at, or for `continuous` around, each of `values`.
 
-    kind: Literal["normal", "continuous", "discrete", "categorical"]
+    A `further level` is a dummy of the same variable as the column before. Its shares are among the people who are
+    in none of that variable's earlier dummies.
+    """
+
+    kind: Literal["normal", "continuous", "discrete", "further level"]
     values: list[float] = field(default_factory=list)
     shares: list[float] = field(default_factory=list)
 
     def from_normal(self, scores: Floats) -> Floats:
-        """The columns, along a new last axis, of people with these standard normal scores."""
+        """The values of people with these standard normal scores."""
         if self.kind == "normal":
-            return scores[..., None]
+            return scores
         upper, quantile = np.cumsum(self.shares), NormalDist().inv_cdf
         if self.kind == "continuous":
-            return np.interp(scores, [quantile(p) for p in upper - np.divide(self.shares, 2)], self.values)[..., None]
-        level = np.searchsorted([quantile(p) for p in upper[:-1]], scores)[..., None]
-        return np.take(self.values, level) if self.kind == "discrete" else 1.0 * (level == np.arange(1, len(upper)))
+            return np.interp(scores, [quantile(p) for p in upper - np.divide(self.shares, 2)], self.values)
+        return np.take(self.values, np.searchsorted([quantile(p) for p in upper[:-1]], scores))
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Cohort:
     first_time: Marginal | None = None
     interval: Marginal | None = None
     covariates: list[Marginal] = field(default_factory=list)
-    correlation: list[list[float]] = field(default_factory=list)  # of the covariates' normal scores
+    correlation: list[list[float]] = field(default_factory=list)  # of the columns' normal scores
     centre: list[float] = field(default_factory=list)  # subtracted from the columns before the model sees them
 
     def draw_covariates(self, scores: Floats) -> Floats:
@@ -47,13 +50,18 @@ class Cohort:
         if not self.covariates:
             return scores
         scores = scores @ matrix_root(np.array(self.correlation)).T
-        return np.hstack([each.from_normal(column) for each, column in zip(self.covariates, scores.T, strict=True)])
+        unplaced = np.ones(len(scores))
+        for marginal, column in zip(self.covariates, scores.T, strict=True):
+            unplaced = unplaced if marginal.kind == "further level" else np.ones(len(scores))
+            column[:] = unplaced * marginal.from_normal(column)
+            unplaced = unplaced - column
+        return scores
 
     def draw_times(self, n: int, rng: np.random.Generator) -> Floats:
         if self.first_time is None or self.interval is None:
             return np.array(self.times, float)
-        first = self.first_time.from_normal(rng.standard_normal(n))
-        intervals = self.interval.from_normal(rng.standard_normal((n, len(self.last_wave) - 1)))[..., 0]
+        first = self.first_time.from_normal(rng.standard_normal((n, 1)))
+        intervals = self.interval.from_normal(rng.standard_normal((n, len(self.last_wave) - 1)))
         return np.cumsum(np.hstack([first, intervals]), axis=1)
 
     def draw_attendance(self, n: int, rng: np.random.Generator) -> NDArray[np.bool_]:

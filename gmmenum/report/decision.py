@@ -114,7 +114,7 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
         rows = [
             [
                 f"{fit.classes}{'!' * fit.degenerate}",
-                fixed(fit.loglik, 2),
+                fixed(fit.loglik, 2 if abs(fit.loglik or 0) < 1e6 else 0),
                 str(fit.n_parameters),
                 *(_marked(analysis, fit, name) for name in MAIN),
                 fixed(fit.entropy, 2),

@@ -68,10 +68,12 @@ def _free_parameters(analysis: Analysis, fit: Fit) -> Iterator[tuple[str, str, b
 
 def estimates_frame(analysis: Analysis, fit: Fit) -> pd.DataFrame:
     """One row for each free parameter. Shared ones have no class."""
-    fit.solution()
+    solution = fit.solution()
     rows = []
     for block, label, own, index in _free_parameters(analysis, fit):
-        estimates, errors = getattr(fit.estimates, block), getattr(fit.standard_errors, block)
+        estimates, errors = getattr(solution.estimates, block), getattr(solution.standard_errors, block)
+        if fit.anchored and block.startswith("growth_"):
+            label += f" at time {solution.origin:g}"
         for k in range(fit.classes - block.startswith("class_") if own else 1):
             rows.append((block, label, k + 1 if own else None, estimates[k][index], errors[k][index]))
     frame = pd.DataFrame(rows, columns=["block", "parameter", "class", "estimate", "se"]).astype({"class": "Int64"})
@@ -86,4 +88,4 @@ def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
     frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
     frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
     frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids)
-    return frame
+    return frame if panel.index is None else frame.set_axis(panel.index)

@@ -113,3 +113,14 @@ def test_large_groups_far_outliers_and_zero_residuals(vary):
     assert problem.logliks(2, point[None])[0] + problem.loglik_shift == pytest.approx(
         loglik(estimates, data, centre), rel=1e-9
     )
+
+
+def test_only_a_narrow_group_is_large_enough_to_pool():
+    frame = example_frame(60, missing=0.4)
+    frame.loc[:44, "y2":"y5"] = np.nan
+    data, spec = observations(frame), Spec(vary=("means", "covariance"))
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    assert problem.grouping.sizes[problem.grouping.sizes[:, 2] == 1, 1].tolist() == [1]
+    point = np.random.default_rng(0).uniform(0.3, 1, problem.layout(4).n_parameters)
+    estimates, _ = in_user_units(data, problem, 4, point)
+    assert problem.logliks(4, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data))

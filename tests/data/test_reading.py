@@ -103,12 +103,15 @@ def test_spss_and_stata_with_their_own_missing_values_and_labels(tmp_path):
         (["math_07", "math_08", "math_09", "math_10", "math_11"], "math_07..math_11"),
         (["t1_dep", "t2_dep", "t3_dep", "t4_dep", "t5_dep"], "t1_dep..t5_dep"),
         (["pre", "mid", "post", "later", "last"], "pre..last"),
+        (["pre", "m6", "m12", "m18", "m24"], "pre..m24"),
+        (["w1_2008", "w2_2010", "w3_2012", "w4_2014", "w5_2016"], "w1_2008..w5_2016"),
+        (WAVES, "y1-y5"),
         (["m0", "m6", "m12", "m18", "m24"], "m0..m24"),
     ],
 )
 def test_ranges(names, waves):
     frame = FRAME.rename(columns=dict(zip(WAVES, names, strict=True)))
-    if waves != "pre..last":
+    if waves[0] not in "pw":
         frame = frame[[*frame.columns[::2], *frame.columns[1::2]]]
     panel = read(frame, waves=(waves,))
     assert_clean(panel)
@@ -162,3 +165,22 @@ def test_a_true_99_among_percentages_passes():
     assert read(frame).data.outcomes[3, 1] == 99
     frame.loc[3, "y2"] = 999
     assert read(frame, missing=("none",)).data.outcomes[3, 1] == 999
+
+
+def test_a_code_can_belong_to_one_column():
+    frame = FRAME.assign(x=np.where(np.arange(60) < 3, 9, np.arange(60) % 2), y1=FRAME["y1"].round())
+    own, everywhere = read(frame, missing=("x=9",)), read(frame, missing=("9",))
+    assert (own.summary.waves[0].n, own.summary.notes) == (57, [])
+    assert everywhere.summary.waves[0].n < 57
+    assert "--missing COLUMN=9" in everywhere.summary.notes[0]
+
+
+def test_a_data_frame_keeps_its_index_its_empty_rows_and_its_categories():
+    frame = FRAME.sort_values("y1").set_index("id", drop=False)
+    frame["group"] = pd.Categorical(frame["group"].map({"a": 1, "b": 2, "é": 3}), [3, 1, 2])
+    frame.iloc[4] = np.nan
+    result = gmmenum.fit(frame, "y1..y5", covariates="group", classes=2, draws=0, starts=20)
+    assert result.analysis.data.covariates[0].levels == ["3", "1", "2"]
+    joined = frame.join(result.membership("u", 2.0).drop(columns="id"))
+    assert joined["class"].isna().tolist() == [at == 4 for at in range(60)]
+    assert abs(joined["y1"].corr(joined["p1"])) > 0.7

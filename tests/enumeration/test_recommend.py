@@ -49,7 +49,13 @@ def advise(all_fits, n=1000, wave=NORMAL):
         ({"lmr": 3, "blrt": 4}, {}, 3, "low", "disagree"),
         ({"abic": 4, "lmr": 4, "blrt": 4, "bic": 4}, {}, 4, "moderate", "largest count tried"),
         ({"abic": 1, "lmr": 1, "blrt": 1, "bic": 1}, {}, 1, "low", "lack of evidence"),
-        ({"abic": 3, "blrt": 3, "bic": 3, "flags": {3: ["tiny_class"], 4: ["failed"]}}, {}, 2, "moderate", "passed over"),
+        (
+            {"abic": 3, "blrt": 3, "bic": 3, "flags": {3: ["tiny_class"], 4: ["failed"]}},
+            {},
+            2,
+            "moderate",
+            "passed over",
+        ),
         ({"flags": {2: ["unreplicated", "boundary"]}}, {}, 2, "moderate", "more --starts"),
         ({}, {"wave": replace(NORMAL, skew=-1.4)}, 2, "low", "markedly skewed"),
         ({}, {"wave": replace(NORMAL, at_floor=0.3)}, 2, "low", "floor (30% of y1)"),
@@ -70,3 +76,9 @@ def test_count_and_confidence(evidence, context, count, confidence, words):
 def test_the_model_follows_the_papers_guidance(n, entropy, covariate_helps, model):
     level = -20 if covariate_helps else 20
     assert advise(fits(entropy=entropy) + fits("gp", level=level) + fits("de", level=level), n)[0] == model
+
+
+def test_a_test_that_stops_below_the_counts_tried_is_not_counted_as_agreeing():
+    advice = recommend(fits(lmr=1, blrt=1)[1:], Settings(least_classes=2), 1000, [NORMAL])
+    assert (advice.classes, advice.confidence) == (2, "low")
+    assert "LMR and BLRT point to 1" in advice.reasons[0]

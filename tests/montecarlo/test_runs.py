@@ -158,7 +158,11 @@ def test_power_reports_each_criterion_and_the_smallest_n(result, run, tmp_path):
     )
     assert "flatters" in output["notes"][0]
     assert len(output["cells"]) == 2 * (1 + 3 * 5)
-    assert {"model": "recommended", "smallest_n": 500}.items() <= output["smallest_n"][0].items()
+    cells = pd.DataFrame(output["cells"]).set_index(["model", "criterion", "n"])["correct"]
+    assert cells["recommended", "recommendation", 500] == 100
+    for row in output["smallest_n"]:
+        enough = [n for n in (30, 500) if cells[row["model"], row["criterion"], n] >= 80]
+        assert row["smallest_n"] == min(enough, default=None)
 
 
 @pytest.mark.parametrize("personal", [False, True])
@@ -175,7 +179,7 @@ def test_the_population_for_power_resembles_the_sample(personal, tmp_path):
     drawn, _ = population.draw(100_000, np.random.default_rng(0))
     columns = np.column_stack([frame["x"], frame["group"] == "b", frame["group"] == "c"])
     assert drawn.covariates.mean(axis=0) == pytest.approx(columns.mean(axis=0), abs=0.02)
-    assert np.cov(drawn.covariates.T) == pytest.approx(np.cov(columns.T), abs=0.08)
+    assert np.cov(drawn.covariates.T) == pytest.approx(np.cov(columns.T), abs=0.05)
     seen = long.dropna()
     assert drawn.observed.sum(axis=1).mean() == pytest.approx(len(seen) / 3000, abs=0.02)
     assert drawn.observed_times.mean() == pytest.approx(seen["t"].mean(), abs=0.15)

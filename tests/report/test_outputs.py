@@ -121,9 +121,7 @@ def test_a_saved_result_shows_and_classifies_as_the_fresh_one(result, frame, tmp
         some = frame["group"] == "c"
         expected = result.membership(fit.model, fit.classes)
         assert expected.filter(regex=r"p\d").mean().tolist() == pytest.approx(fit.proportions, abs=1e-6)
-        pd.testing.assert_frame_equal(
-            saved.classify(frame[some], fit.model, fit.classes), expected[some].reset_index(drop=True)
-        )
+        pd.testing.assert_frame_equal(saved.classify(frame[some], fit.model, fit.classes), expected[some])
     with pytest.raises(InputError, match="'d' is not among the fitted levels"):
         saved.classify(frame.assign(group="d"), "gp", 2)
     assert len(saved.plot_solution("de", 3).axes) == 3
