@@ -68,7 +68,7 @@ class Cells:
                     f"{self.place(column, (indices == wrong).argmax())}: {shown(text)} is not a number. {advice}"
                 )
             values = np.append(parsed, np.nan)[indices]
-        if (coded := np.isin(values, self._codes(column))).any():
+        if self._declared and (coded := np.isin(values, self._codes(column))).any():
             found, values = values[coded], np.where(coded, np.nan, values)
             inside = found[(found > np.fmin.reduce(values)) & (found < np.fmax.reduce(values))]
             if len(inside) and all(where != column for where, _ in self._declared):
@@ -77,7 +77,8 @@ class Cells:
                     "its other "
                     f"values. If {inside[0]:g} is a code in another column only, write --missing COLUMN={inside[0]:g}."
                 )
-        if (huge := np.abs(values) > LARGEST_VALUE).any():
+        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST_VALUE:
+            huge = np.abs(values) > LARGEST_VALUE
             value = values[huge.argmax()]
             what = "infinite" if np.isinf(value) else f"past the limit of {LARGEST_VALUE:g}"
             raise InputError(

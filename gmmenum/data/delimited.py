@@ -5,7 +5,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from functools import partial
+from itertools import islice, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -21,34 +22,45 @@ DELIMITERS = ("\t", ";", ",", "|", " ")
 HEAD_LINES = 100
 
 
-def read_delimited(raw: bytes, request: Request, source: str, id_column: str | None) -> Table:
-    """`id_column` is kept as typed."""
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
-    text = "\0" if match is None else str(match)
-    if "\0" in text:
+def read_delimited(raw: bytes, request: Request, source: str) -> Table:
+    """A large file's time goes in copies, so the bytes stay whole and each reader seeks to its place."""
+    data = raw if raw.isascii() else _as_utf8(raw)
+    if b"\0" in data:
         raise InputError(
             f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta."
         )
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    *head, _ = text.split("\n", HEAD_LINES) if text.count("\n", 0, 50_000_000) > HEAD_LINES else [*text.split("\n"), ""]
+    head = list(islice(_lines(data, 0), HEAD_LINES))
     if not any(line.strip() for line in head):
         raise InputError(f"{source} is empty.")
     try:
-        delimiter, names, n_skipped = _layout(head, request)
-        body = text[sum(len(line) + 1 for line in head[:n_skipped]) :]
-        if delimiter == " ":
-            body = body.replace("\t", " ")
-        data = body.encode()
-        _check_widths(data, delimiter, len(names), n_skipped)
-        decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_skipped:], delimiter)
-        cells = _parse(data, delimiter, names, decimal_comma, id_column)
-    except (csv.Error, pd.errors.ParserError) as error:
+        delimiter, names, first, has_header = _layout(head, request)
+        start, n_before = len("".join(head[:first]).encode()), first + has_header
+        _check_widths(data, start, delimiter, len(names), first)
+        decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
+        parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
+        ids = [at for at, name in enumerate(names) if request.is_long and fold(name) == fold(request.id)]
+        return Table(names, parse(ids), decimal_comma, reread=partial(parse, only=True))
+    except InputError:
+        raise
+    except (csv.Error, ValueError) as error:
         raise InputError(
             f"{source} cannot be read as a table ({str(error).strip()}). Look for an unclosed quote."
         ) from None
-    cells.index += n_skipped + 1
-    return Table(names, cells, decimal_comma)
+
+
+def _as_utf8(raw: bytes) -> bytes:
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
+    return b"\0" if match is None else str(match).encode()
+
+
+def _stream(data: bytes, start: int) -> io.BytesIO:
+    stream = io.BytesIO(data)
+    stream.seek(start)
+    return stream
+
+
+def _lines(data: bytes, start: int) -> Iterator[str]:
+    return io.TextIOWrapper(_stream(data, start), "utf-8", newline="")
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -57,15 +69,15 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _layout(head: list[str], request: Request) -> tuple[str, list[str], int]:
-    """The delimiter, the column names, and how many lines come before the data."""
-    readings = {each: [next(_rows([line], each), []) for line in head] for each in DELIMITERS}
+def _layout(head: list[str], request: Request) -> tuple[str, list[str], int, bool]:
+    """The delimiter, the column names, the table's first line, and whether that is a header."""
+    readings = {each: [next(_rows([line.rstrip("\r\n")], each), []) for line in head] for each in DELIMITERS}
     if request.names:
         names = expand_names(request.names)
         first = next(i for i, line in enumerate(head) if line.strip())
         delimiter = min(DELIMITERS, key=lambda each: abs(len(readings[each][first]) - len(names)))
         has_header = list(map(fold, readings[delimiter][first])) == list(map(fold, names))
-        return delimiter, names, first + has_header
+        return delimiter, names, first, has_header
     found = {each: header_row(rows, request.mentioned) for each, rows in readings.items()}
     # Spaces delimit only where nothing else does: names and titles have them too.
     delimiter = max(
@@ -75,17 +87,17 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int]:
     names = [name.strip() for name in readings[delimiter][line]]
     while names and not names[-1]:
         names.pop()
-    return delimiter, names or [""], line + 1
+    return delimiter, names or [""], line, True
 
 
-def _check_widths(data: bytes, delimiter: str, width: int, n_skipped: int) -> None:
+def _check_widths(data: bytes, start: int, delimiter: str, width: int, n_skipped: int) -> None:
     """pandas pads a short row, which would move its values to the wrong waves without a word."""
-    skeleton = data.translate(None, bytes(set(range(256)) - {ord(delimiter), ord("\n")})).rstrip(b"\n") + b"\n"
-    if delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (
-        data.rstrip(b"\n").count(b"\n") + 1
-    ):
+    others, whole_row = bytes(set(range(256)) - {ord(delimiter), ord("\n")}), (delimiter * (width - 1) + "\n").encode()
+    skeleton = data.translate(None, others)[len(data[:start].translate(None, others)) :]
+    skeleton += b"\n" * (not data.endswith(b"\n"))
+    if delimiter != " " and skeleton == whole_row * (len(skeleton) // width):
         return
-    for number, row in enumerate(_rows(io.StringIO(data.decode()), delimiter), n_skipped + 1):
+    for number, row in enumerate(_rows(_lines(data, start), delimiter), n_skipped + 1):
         if len(row) != width and "".join(row[width:] if len(row) > width else row).strip():
             raise InputError(
                 f"Row {number} has {len(row)} cell{'s' * (len(row) != 1)}, but there are {width} column names. "
@@ -107,27 +119,36 @@ def _uses_decimal_commas(lines: list[str], delimiter: str) -> bool:
     return any(not re.fullmatch(THOUSANDS, cell) for cell in commas)
 
 
-def _parse(data: bytes, delimiter: str, names: list[str], decimal_comma: bool, id_column: str | None) -> pd.DataFrame:
-    columns = list(range(len(names)))
-    ids = [column for column in columns if id_column and fold(names[column]) == fold(id_column)]
-    missing: dict[Any, list[str]] = {column: [""] if column in ids else list(MISSING_WORDS) for column in columns}
-    if not data or data.isspace():
-        return pd.DataFrame(columns=columns)
+def _parse(
+    data: bytes,
+    start: int,
+    delimiter: str,
+    width: int,
+    has_header: bool,
+    decimal_comma: bool,
+    n_before: int,
+    as_typed: list[int],
+    only: bool = False,
+) -> pd.DataFrame:
+    """The columns `as_typed` stay text; `only` leaves out the others."""
+    columns = as_typed if only else list(range(width))
+    missing: dict[Any, list[str]] = {column: [""] if column in as_typed else list(MISSING_WORDS) for column in columns}
     with warnings.catch_warnings():
         # Cells reads a column of mixed types one distinct value at a time.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        return pd.read_csv(
-            # pandas sizes the table by its first row, which may be blank.
-            io.BytesIO(delimiter.join(map(str, columns)).encode() + b"\n" + data),
+        cells = pd.read_csv(
+            _stream(data, start),
             sep=r"\s+" if delimiter == " " else delimiter,
-            header=0,
+            header=0 if has_header else None,
             names=columns,
             usecols=columns,
             index_col=False,
-            dtype=dict.fromkeys(ids, object),
+            dtype=dict.fromkeys(as_typed, object),
             decimal="," if decimal_comma else ".",
             na_values=missing,
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
         )
+    cells.index += n_before + 1
+    return cells

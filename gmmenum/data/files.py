@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from gmmenum.data.delimited import HEAD_LINES, read_delimited
@@ -18,6 +19,7 @@ from gmmenum.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PACKAGES = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
+CHUNK_BYTES = 1 << 27
 Source = pd.DataFrame | str | Path
 
 
@@ -30,7 +32,7 @@ def read_table(source: Source, request: Request) -> Table:
             pd.util.hash_pandas_object(table.cells.astype(str)).to_numpy().tobytes()
         ).hexdigest()
     else:
-        table = _read_file(Path(source), request, request.id or "id")
+        table = _read_file(Path(source), request)
     if request.is_long or table.source_index is None:
         table.cells = _without_empty_rows(table.cells)
     if table.cells.empty:
@@ -45,7 +47,7 @@ def _check_rows(n_rows: int, request: Request) -> None:
         raise InputError(f"The data have more than {most:,} {unit}, which is the limit. Analyse a random sample.")
 
 
-def _read_file(path: Path, request: Request, id_column: str | None) -> Table:
+def _read_file(path: Path, request: Request) -> Table:
     suffix, label = path.suffix.lower(), "Standard input" if str(path) == "-" else str(path)
     is_text = suffix not in (*WORKBOOKS, *PACKAGES)
     if request.names and not is_text:
@@ -58,7 +60,7 @@ def _read_file(path: Path, request: Request, id_column: str | None) -> Table:
     except OSError as error:
         raise InputError(f"Cannot read {label}: {error.strerror}.") from None
     if is_text:
-        table = read_delimited(raw, request, label, id_column)
+        table = read_delimited(raw, request, label)
     else:
         table = _read_workbook(raw, request, label) if suffix in WORKBOOKS else _read_package(raw, request, path)
     table.sha256 = hashlib.sha256(raw).hexdigest()
@@ -67,11 +69,11 @@ def _read_file(path: Path, request: Request, id_column: str | None) -> Table:
 
 def _read_within_limits(stream: BinaryIO, request: Request, is_text: bool) -> bytes:
     chunks, n_lines = [], 0
-    while chunk := stream.read(1 << 23):
+    while chunk := stream.read(CHUNK_BYTES):
         chunks.append(chunk)
-        n_lines += chunk.count(b"\n") * is_text
+        n_lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))) * is_text
         _check_rows(n_lines - HEAD_LINES, request)
-        if len(chunks) << 23 > MOST_FILE_BYTES + (1 << 23):
+        if sum(map(len, chunks)) > MOST_FILE_BYTES:
             raise InputError(f"The input is larger than the limit of {MOST_FILE_BYTES // 10**9} GB.")
     return b"".join(chunks)
 

@@ -1,5 +1,6 @@
 """The checked sample, with an account of every row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from gmmenum.data.summary import Summary
 from gmmenum.data.table import Table
 from gmmenum.data.waves import describe_waves
 from gmmenum.model.observations import Observations
+from gmmenum.model.parameters import Floats
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Panel:
     data: Observations
     summary: Summary
     id_name: str
-    ids: NDArray[Any]  # of everyone in the input
+    ids: Callable[[], NDArray[Any]]  # of everyone in the input
     used: NDArray[np.bool_]
     index: Any  # a wide data frame's own, so that results join back to it
 
@@ -44,12 +46,15 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None) -
     for reason, which in reasons.items():
         rows[reason] = rows.get(reason, 0) + int(people.n_rows[which].sum())
 
-    kept = slice(None) if used.all() else used
-    values = people.covariates[kept]
+    def kept(rows: Floats) -> Floats:
+        # Column by column, as they were read, is several times quicker.
+        return rows if used.all() else rows.T.compress(used, axis=1).T
+
+    values = kept(people.covariates)
     if not fitted:
         covariates, values = drop_absent_levels(covariates, values)
-    times = people.times[kept] if people.times.ndim == 2 else people.times
-    data = Observations(people.outcomes[kept], times, dummy_coded(covariates, values))
+    times = kept(people.times) if people.times.ndim == 2 else people.times
+    data = Observations(kept(people.outcomes), times, dummy_coded(covariates, values))
     index = None if request.is_long else table.source_index
     if fitted:
         return Panel(data, fitted, people.id_name, people.ids, used, index)

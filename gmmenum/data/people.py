@@ -1,6 +1,8 @@
 """Wide and long tables both become one row per person."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from gmmenum.data.limits import MOST_PEOPLE, MOST_WAVES
 from gmmenum.data.ranges import wave_columns, wave_times
 from gmmenum.data.request import Request
 from gmmenum.data.summary import Covariate
-from gmmenum.data.table import fold, shown
+from gmmenum.data.table import Table, fold, shown
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
@@ -24,7 +26,7 @@ class People:
     """Everyone in the input, before any is left out."""
 
     id_name: str
-    ids: NDArray[Any]
+    ids: Callable[[], NDArray[Any]]  # reading a million IDs as text is slow, and few runs need them
     wave_names: list[str]  # just the outcome's, with personal times
     outcomes: Floats
     times: Floats
@@ -52,12 +54,15 @@ def _check_last_rows(cells: Cells) -> None:
                 raise InputError(f"Row {row}, marked {shown(value)}, looks like a summary and not a person. Remove it.")
 
 
-def _ids(cells: Cells, column: int) -> NDArray[Any]:
-    values = cells.table.cells[column]
-    if values.dtype.kind in "iu":
+def _texts(values: "pd.Series[Any]") -> NDArray[Any]:
+    if values.dtype.kind in "iu" and not values.hasnans:
         return values.to_numpy()
-    texts = values.to_numpy(object, na_value="")
-    return np.array([(each if type(each) is str else as_typed(each)).strip() for each in texts], object)
+    indices, distinct = pd.factorize(values)
+    return np.array([*(as_typed(each).strip() for each in distinct), ""], object)[indices]
+
+
+def _typed_ids(reread: Callable[[list[int]], pd.DataFrame], column: int, rows: "pd.Index[Any]") -> NDArray[Any]:
+    return _texts(reread([column])[column].loc[rows])
 
 
 def _is_blank(ids: NDArray[Any]) -> NDArray[np.bool_]:
@@ -74,34 +79,35 @@ def from_wide(cells: Cells, request: Request, covariates: list[Covariate], value
     _check_last_rows(cells)
     outcomes = np.stack([cells.numbers(column) for column in columns]).T
     rows = table.cells.index.to_numpy()
-    people = People("row", rows, names, outcomes, wave_times(names, request.times), values, np.ones(len(rows), np.intp))
+    times = wave_times(names, request.times)
+    people = People("row", rows.copy, names, outcomes, times, values, np.ones(len(rows), np.intp))
     if id_column is not None:
-        people.id_name, people.ids = table.names[id_column], _ids(cells, id_column)
-        _check_distinct(people, rows, asked_for=bool(request.id))
+        _label_people(people, table, id_column, asked_for=bool(request.id))
     cells.check_for_codes(columns, outcomes, is_outcome=True)
     return people
 
 
-def _check_distinct(people: People, rows: NDArray[Any], asked_for: bool) -> None:
-    ids = pd.Index(people.ids, dtype=people.ids.dtype)
-    if ids.is_unique:
-        return
-    repeated = ids.duplicated() & ~_is_blank(people.ids)
-    if repeated.any() and not asked_for:
-        # A column that merely happens to be called id may restart in each site; only a copied row is surely wrong.
-        people.notes.append(f"The column {shown(people.id_name)} has repeated values, so people are labelled by row.")
-        repeated &= pd.DataFrame(people.outcomes).assign(id=people.ids).duplicated().to_numpy()
-        repeated &= (~np.isnan(people.outcomes)).sum(axis=1) >= 3
-    if repeated.any():
-        second = int(repeated.argmax())
-        first = int((people.ids == people.ids[second]).argmax())
-        raise InputError(
-            f"The ID {shown(people.ids[second])} is repeated in column {shown(people.id_name)}, rows {rows[first]} and "
-            f"{rows[second]}. Give each person one row. If the file is long, with one row per visit, use --outcome, "
-            "--time and --id in place of --waves."
-        )
-    if people.notes:
-        people.id_name, people.ids = "row", rows
+def _label_people(people: People, table: Table, column: int, asked_for: bool) -> None:
+    name, values, rows = table.names[column], table.cells[column], table.cells.index
+    read = partial(_typed_ids, table.reread, column, rows) if table.reread else partial(_texts, values)
+    if not values.is_unique:
+        ids = read()
+        repeated = pd.Index(ids).duplicated() & ~_is_blank(ids)
+        if repeated.any() and not asked_for:
+            # A column that merely happens to be called id may restart in each site; only a copied row is surely wrong.
+            repeated &= pd.DataFrame(people.outcomes).assign(id=ids).duplicated().to_numpy()
+            repeated &= (~np.isnan(people.outcomes)).sum(axis=1) >= 3
+            if not repeated.any():
+                people.notes.append(f"The column {shown(name)} has repeated values, so people are labelled by row.")
+                return
+        if repeated.any():
+            second = int(repeated.argmax())
+            raise InputError(
+                f"The ID {shown(ids[second])} is repeated in column {shown(name)}, rows "
+                f"{rows[(ids == ids[second]).argmax()]} and {rows[second]}. Give each person one row. If the file is "
+                "long, with one row per visit, use --outcome, --time and --id in place of --waves."
+            )
+    people.id_name, people.ids = name, read
 
 
 def from_long(
@@ -115,14 +121,14 @@ def from_long(
     ]
     _check_roles(cells, columns, [table.find(each.name, "--covariate") for each in covariates])
     _check_last_rows(cells)
-    outcomes, times, all_ids = cells.numbers(outcome_column), cells.numbers(time_column), _ids(cells, id_column)
+    outcomes, times, all_ids = cells.numbers(outcome_column), cells.numbers(time_column), _texts(table.cells[id_column])
     cells.check_for_codes([outcome_column], outcomes[:, None], is_outcome=True)
     cells.check_for_codes([time_column], times[:, None])
-    if all_ids.dtype == object and (blank := _is_blank(all_ids)).any():
-        raise InputError(
-            f"{cells.place(id_column, int(blank.argmax()))}: the ID is missing. Give every row its person's ID."
-        )
     person, ids = pd.factorize(all_ids)
+    if (blank := _is_blank(ids)).any():
+        raise InputError(
+            f"{cells.place(id_column, int(blank[person].argmax()))}: the ID is missing. Give every row its person's ID."
+        )
     if len(ids) > MOST_PEOPLE:
         raise InputError(
             f"The data have more than {MOST_PEOPLE:,} people, which is the limit. Analyse a random sample."
@@ -189,4 +195,4 @@ def from_long(
         wide_times[person, wave] = when
     no_outcome = int(np.isnan(outcomes).sum())
     unusable = {"no outcome": no_outcome, "no time": len(outcomes) - len(usable) - no_outcome}
-    return People(table.names[id_column], ids, names, wide, wide_times, own, visits, unusable, notes)
+    return People(table.names[id_column], ids.copy, names, wide, wide_times, own, visits, unusable, notes)

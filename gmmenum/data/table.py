@@ -1,7 +1,7 @@
 """A table of unchecked cells, and finding its columns by name."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -43,6 +43,7 @@ class Table:
     cells: pd.DataFrame
     decimal_comma: bool = False
     value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)
+    reread: Callable[[list[int]], pd.DataFrame] | None = None  # some columns of a text file, as typed
     sha256: str = ""
     source_index: Any = None  # of the data frame that this came from
 

@@ -59,7 +59,7 @@ class Workers:
 
     def in_threads(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """As `map`, but this thread only waits, and so notices Ctrl-C at once."""
-        with ThreadPoolExecutor(len(items)) as pool:
+        with ThreadPoolExecutor(min(len(items), self.jobs)) as pool:
             try:
                 futures = [pool.submit(function, item) for item in items]
                 while (state := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:

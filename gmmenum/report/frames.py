@@ -87,5 +87,5 @@ def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
     likeliest[panel.used] = posteriors.argmax(axis=1) + 1
     frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
     frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
-    frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids)
+    frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids())
     return frame if panel.index is None else frame.set_axis(panel.index)

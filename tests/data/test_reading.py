@@ -25,7 +25,7 @@ def assert_clean(panel):
     np.testing.assert_allclose(panel.data.outcomes, truth[0], rtol=1e-14)
     np.testing.assert_allclose(panel.data.covariates, truth[1], rtol=1e-14)
     assert panel.summary.covariates[1].levels == ["a", "b", "é"]
-    assert (panel.summary.people, list(map(str, panel.ids[:2]))) == (60, ["1", "2"])
+    assert (panel.summary.people, list(map(str, panel.ids()[:2]))) == (60, ["1", "2"])
 
 
 def csv(**options):
@@ -124,7 +124,7 @@ def test_ids_stay_as_typed_and_codes_can_be_categories(tmp_path):
         tmp_path / "data.csv", index=False
     )
     panel = read(tmp_path / "data.csv", id="id", categorical=("group",))
-    assert panel.ids.tolist() == ids
+    assert panel.ids().tolist() == ids
     assert panel.summary.covariate_columns == ["x", "group[10]", "group[30]"]
 
 
