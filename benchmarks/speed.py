@@ -81,6 +81,8 @@ def per_start(shared, unit):
 def wall(words, repeats=1):
     """The least wall time of a process, and its peak memory in MB."""
     times = []
+    # A child's peak memory starts from its parent's, unless that mark is cleared.
+    Path("/proc/self/clear_refs").write_text("5")
     for _ in range(repeats):
         began = time.perf_counter()
         process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -190,7 +192,7 @@ def shapes(unit, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of starts, whole, scaling, shapes (default: all)")
+    parser.add_argument("parts", nargs="*", help="any of starts, scaling, whole, shapes (default: all)")
     parser.add_argument("--shared", type=Path, default=Path(__file__).parents[2] / "shared")
     options = parser.parse_args()
     with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
@@ -201,8 +203,8 @@ if __name__ == "__main__":
         )
         parts = {
             "starts": partial(per_start, options.shared, unit),
-            "whole": partial(whole, options.shared, unit, Path(scratch)),
             "scaling": partial(scaling, unit, Path(scratch)),
+            "whole": partial(whole, options.shared, unit, Path(scratch)),
             "shapes": partial(shapes, unit, Path(scratch)),
         }
         for name in options.parts or parts:

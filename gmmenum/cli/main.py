@@ -1,5 +1,7 @@
 """The `gmmenum` command. Nothing numerical is imported until a command runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,6 +45,9 @@ def gmmenum(
 def main() -> None:
     # The work is shared out by start and by draw; threads inside the small matrix products only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The libraries' many long-lived objects are not worth scanning, while importing or on exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

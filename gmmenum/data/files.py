@@ -4,11 +4,11 @@ import hashlib
 import io
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from gmmenum.data.delimited import HEAD_LINES, read_delimited
@@ -19,7 +19,7 @@ from gmmenum.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PACKAGES = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
-CHUNK_BYTES = 1 << 27
+CHUNK_BYTES = 1 << 26
 Source = pd.DataFrame | str | Path
 
 
@@ -59,11 +59,13 @@ def _read_file(path: Path, request: Request) -> Table:
             raw = _read_within_limits(stream, request, is_text)
     except OSError as error:
         raise InputError(f"Cannot read {label}: {error.strerror}.") from None
-    if is_text:
-        table = read_delimited(raw, request, label)
-    else:
-        table = _read_workbook(raw, request, label) if suffix in WORKBOOKS else _read_package(raw, request, path)
-    table.sha256 = hashlib.sha256(raw).hexdigest()
+    with ThreadPoolExecutor(1) as background:
+        digest = background.submit(hashlib.sha256, raw)
+        if is_text:
+            table = read_delimited(raw, request, label)
+        else:
+            table = _read_workbook(raw, request, label) if suffix in WORKBOOKS else _read_package(raw, request, path)
+    table.sha256 = digest.result().hexdigest()
     return table
 
 
@@ -71,7 +73,8 @@ def _read_within_limits(stream: BinaryIO, request: Request, is_text: bool) -> by
     chunks, n_lines = [], 0
     while chunk := stream.read(CHUNK_BYTES):
         chunks.append(chunk)
-        n_lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))) * is_text
+        # What fits in one chunk is parsed quickly enough to count its rows afterwards.
+        n_lines += chunk.count(b"\n") if is_text and len(chunk) == CHUNK_BYTES else 0
         _check_rows(n_lines - HEAD_LINES, request)
         if sum(map(len, chunks)) > MOST_FILE_BYTES:
             raise InputError(f"The input is larger than the limit of {MOST_FILE_BYTES // 10**9} GB.")

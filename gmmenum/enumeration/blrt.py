@@ -20,7 +20,7 @@ SHORTFALL_HARD = np.array([0.8, 0.12, 0.04, 0])  # and a weak null, or with clas
 SHORTFALL_HARDEST = np.array([0.9, 0.25, 0.1, 0])  # with several covariates
 STAGE_COST = np.array([1, 2.5, 8, np.inf])
 DOUBT = 0.1  # the chance left that more search would overturn a rejection
-BIAS = 0.15  # the share of the larger ratios that may stay hidden
+BIAS = 0.2  # the share of the larger ratios that may stay hidden
 LEAST_EXCEEDANCES = 5
 
 
@@ -55,7 +55,7 @@ def bootstrap_test(
             if verdict_only and alpha >= 0.05 and len(draws) >= 20 and observed > 2 * ratios.max() + 6 * shortfall:
                 return Blrt(1 / (most_draws + 1), len(draws))
             count = min(max(limit - len(larger), 2 * wave), most_draws - len(draws))
-            draws += problem.workers.map(bootstrap.glance, range(len(draws) + 1, len(draws) + count + 1))
+            draws += problem.workers.map_on_own_cores(bootstrap.glance, range(len(draws) + 1, len(draws) + count + 1))
             share = count / most_draws / 2
         else:
             stages = np.array([draw.stage for draw in draws[:n_used]])
@@ -66,7 +66,9 @@ def bootstrap_test(
             if not verdict_open and (verdict_only or hidden <= BIAS * (found + 1)):
                 break
             chosen = np.argsort(-(risks / STAGE_COST[stages]).round(6), kind="stable")[:wave]
-            problem.workers.map(bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0])
+            problem.workers.map_on_own_cores(
+                bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0]
+            )
             share = (1 - reported) / 30
         progress(share)
         reported += share

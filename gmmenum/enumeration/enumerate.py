@@ -28,6 +28,7 @@ from gmmenum.model.spec import MODELS, model_name
 
 NUMERICAL_FAULTS = (np.linalg.LinAlgError, FloatingPointError)
 DISTINCT_CLASSES = 15  # likelihood ratio per added parameter
+HUGE = 400_000  # outcomes
 TEST_WORK = 4  # of a bootstrap test against a search, for the progress bar
 
 
@@ -95,7 +96,10 @@ class Enumeration:
         if ready.pool:
             ready.share(tests, self._test, self.workers)
         else:
-            self.workers.map(self._test, tests)
+            # A test's draws can keep four cores busy, and on huge data each further test costs much memory.
+            width = max(self.workers.jobs // 4, 1) if self.data.outcomes.size > HUGE else len(tests) or 1
+            for first in range(0, len(tests), width):
+                self.workers.map(self._test, tests[first : first + width])
         for fit in fits.values():
             self._compare_models(fit, fits)
         return list(fits.values())

@@ -20,11 +20,11 @@ class Lmr:
 
 def lmr_test(lr: float, larger: Sandwich, smaller: Sandwich) -> Lmr:
     n_people, size = larger.scores.shape
-    scores = np.hstack([larger.scores, smaller.scores])
-    signed = np.zeros((scores.shape[1],) * 2)
+    products = np.block([[a.scores.T @ b.scores for b in (larger, smaller)] for a in (larger, smaller)])
+    signed = np.zeros_like(products)
     signed[:size, :size], signed[size:, size:] = larger.covariance, -smaller.covariance
     # This symmetric matrix has the eigenvalues of [[B11 V1, B10 V0], [-B01 V1, -B00 V0]].
-    root = matrix_root(scores.T @ scores)
+    root = matrix_root(products)
     weights = np.linalg.eigvalsh(root.T @ signed @ root)
     mean, sd = float(weights.sum()), float(np.sqrt(2 * (weights**2).sum()))
     if lr < 1e-4:

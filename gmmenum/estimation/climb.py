@@ -32,18 +32,20 @@ def climb(
     layout = problem.layout(n_classes)
     passes = round(pace.most_passes * (1 + layout.n_parameters / 40))
 
-    def run(batch: Starts, trust_leader: bool = "residuals" not in problem.spec.vary) -> Climbs:
-        goal = enough + 0.05 + 1e-6 * problem.n_observations if trust_leader else np.inf
-        with problem.workers:
-            maximise = problem.optimiser(n_classes, pace.exact).maximise
-            climbs = Climbs(
-                *maximise(batch.points, batch.scales, pace.tolerance, passes, pace.slack, bar, goal, trust_leader)
-            )
-            if not pace.exact:
-                _rescore(problem, n_classes, climbs)
-            fallen = collapsed(layout, climbs.points)
-        if trust_leader and fallen.any():
-            return run(batch, trust_leader=False)
+    def run(batch: Starts) -> Climbs:
+        # A collapsing leader would set the bar for sound climbs, so such a batch runs without one.
+        for trust_leader in (False,) if "residuals" in problem.spec.vary else (True, False):
+            goal = enough + 0.05 + 1e-6 * problem.n_observations if trust_leader else np.inf
+            with problem.workers:
+                maximise = problem.optimiser(n_classes, pace.exact).maximise
+                climbs = Climbs(
+                    *maximise(batch.points, batch.scales, pace.tolerance, passes, pace.slack, bar, goal, trust_leader)
+                )
+                if not pace.exact:
+                    _rescore(problem, n_classes, climbs)
+                fallen = collapsed(layout, climbs.points)
+            if not fallen.any():
+                break
         climbs.logliks[fallen] = -np.inf
         return climbs
 

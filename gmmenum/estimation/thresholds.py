@@ -38,7 +38,8 @@ def hard_thresholds(
 ) -> tuple[Floats, Floats, NDArray[np.intp]]:
     """Rows with promising thresholds, their log-likelihoods before any climbing, and which source each came from."""
     all_rows = layout.rows(sources.points)
-    all_densities = problem.densities(layout.n_classes, all_rows)
+    batches = np.array_split(all_rows, min(1 + problem.n_people // 25_000, len(all_rows)))
+    all_densities = (each for batch in batches for each in problem.densities(layout.n_classes, batch))
     predictors = np.vstack([layout.covariates.T, np.ones(problem.n_people)])
     starts, logliks, origins = [], [], []
 
@@ -46,7 +47,7 @@ def hard_thresholds(
         return np.log((softmax(logits @ predictors, axis=0) * densities).sum(axis=0))
 
     for source, rows in enumerate(all_rows):
-        densities = np.ascontiguousarray(all_densities[source].T)
+        densities = np.ascontiguousarray(next(all_densities).T)
         common = sources.logliks[source] - mixed(rows[:, layout.n_first :], densities).sum()
         for upper, divide in _divides(rows[:, layout.n_first :]):
             logits = rows[:, layout.n_first :] - np.outer(upper, divide)

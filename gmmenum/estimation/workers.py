@@ -57,6 +57,15 @@ class Workers:
             return [function(item) for item in items]
         return self.in_threads(function, items)
 
+    def map_on_own_cores(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        """As `map`, but each of several items keeps one core throughout, which bounds the memory in use."""
+
+        def holding(item: Item) -> Output:
+            with self:
+                return function(item)
+
+        return self.map(holding if len(items) > 1 else function, items)
+
     def in_threads(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """As `map`, but this thread only waits, and so notices Ctrl-C at once."""
         with ThreadPoolExecutor(min(len(items), self.jobs)) as pool:
