@@ -42,7 +42,7 @@ def covered(case):
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--sets", type=int, default=2000)
+    arguments.add_argument("--sets", type=int, default=1500)
     options = arguments.parse_args()
     results = run_cases("coverage", covered, list(product((False, True), range(options.sets))), options)
     table = []

@@ -29,7 +29,8 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--sets", type=int, default=200)
     options = arguments.parse_args()
-    fits = [fit for each in run_cases("search", compare, range(options.sets), options) for fit in each]
+    # The search was tuned on other seeds.
+    fits = [fit for each in run_cases("search", compare, range(1000, 1000 + options.sets), options) for fit in each]
     table = []
     for label, too_many in ("Two classes up to the true count", False), ("One class too many", True):
         chosen = [fit for fit in fits if fit[1] == too_many]
