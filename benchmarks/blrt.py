@@ -43,7 +43,7 @@ def test(case):
     settings = Settings(models=(model,), least_classes=n_classes + 1, most_classes=n_classes + 1, draws=0, seed=seed)
     enumeration = Enumeration(data, settings, Workers())
     (fit,) = enumeration.run()
-    bootstrap = enumeration.bootstrap(model, n_classes + 1)
+    bootstrap = enumeration.searches.bootstrap(model, n_classes + 1)
 
     def rejects(verdict_only):
         return bootstrap_test(bootstrap, 99, 0.05, verdict_only).p <= 0.05

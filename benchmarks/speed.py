@@ -24,7 +24,7 @@ from gmmenum import core
 from gmmenum.data.files import read_table
 from gmmenum.data.panel import build_panel
 from gmmenum.data.request import Request
-from gmmenum.enumeration.enumerate import Enumeration
+from gmmenum.enumeration.searches import Searches
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.climb import Pace, climb
 from gmmenum.estimation.starts import Proposer, as_starts
@@ -45,9 +45,9 @@ def panel_of(path, request):
 
 def converged_start(data, spec, model, n_classes, count=400):
     """CPU seconds per converged start, none being abandoned and all finished in double precision; and the best."""
-    enumeration = Enumeration(data, Settings(spec, (model,), 1, n_classes - 1), Workers())
-    enumeration.search()
-    chain = enumeration.chains[model]
+    searches = Searches(data, Settings(spec, (model,), 1, n_classes - 1), Workers())
+    searches.run()
+    chain = searches.chains[model]
     problem, layout, began = chain.problem, chain.problem.layout(n_classes), time.process_time()
     starts = as_starts(layout, Proposer(problem, chain.rows(n_classes - 1), np.random.default_rng(0)).fresh(count))
     rough = climb(problem, n_classes, starts, Pace(False, 2e-4, 300, 0))

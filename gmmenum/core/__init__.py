@@ -14,6 +14,8 @@ USABLE = [
     for name, features in _NEEDS.items()
     if all(__cpu_features__.get(feature) for feature in features) and find_spec(f"{__name__}.engine_{name}_double")
 ]
+if not USABLE:
+    raise ImportError("The core of gmmenum is not compiled here. In a clone, run: pip install -e .")
 _asked = os.environ.get("GMMENUM_INSTRUCTIONS")
 INSTRUCTIONS = _asked if _asked in USABLE else USABLE[0]
 

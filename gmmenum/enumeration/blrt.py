@@ -42,7 +42,7 @@ def bootstrap_test(
     problem, observed = bootstrap.problem, bootstrap.lr
     fatal = max(int(alpha * (most_draws + 1) + 1e-9), 1)  # this many larger ratios make p > alpha
     limit = fatal if verdict_only else max(fatal, LEAST_EXCEEDANCES)
-    wave = 1 if problem.is_small or verdict_only else 4
+    wave = (1 if problem.is_small or verdict_only else 4) + most_draws // 200
     falls_short, shortfall = _shortfall(bootstrap)
     draws: list[Draw] = []
     reported = 0.0
@@ -65,7 +65,7 @@ def bootstrap_test(
             verdict_open = found < fatal and _poisson_tail(hidden, fatal - found) > DOUBT
             if not verdict_open and (verdict_only or hidden <= BIAS * (found + 1)):
                 break
-            chosen = np.argsort(-(risks / STAGE_COST[stages]).round(6), kind="stable")[:wave]
+            chosen = np.argsort(-(risks / STAGE_COST[stages] * (1 + most_draws // 200)).round(6), kind="stable")[:wave]
             problem.workers.map_on_own_cores(
                 bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0]
             )

@@ -133,7 +133,7 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
         if notes := [f"{classes(fit.classes)}: {'; '.join(fit.notes).rstrip('.')}." for fit in fits if fit.notes]:
             document.append(Bullets(notes))
     key = (
-        "K: classes. *: the criterion's choice. !: degenerate, never recommended. Each p tests K against K - 1. "
+        "K: classes. *: the criterion's choice. !: degenerate, never recommended. Each p tests K against one fewer. "
         "Least: the smallest class. Hits: starts that reached this maximum."
     )
     return [*document, Paragraph(key)]

@@ -16,6 +16,7 @@ from gmmenum.enumeration.criteria import choice
 from gmmenum.enumeration.draws import FULL
 from gmmenum.enumeration.enumerate import Enumeration
 from gmmenum.enumeration.fits import Fit
+from gmmenum.enumeration.searches import Searches
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.spec import Spec
@@ -97,9 +98,9 @@ def test_draws_come_from_the_fitted_null(model, personal):
         pytest.skip("DE needs shared times")
     data = observations(example_frame(600).assign(x=lambda frame: frame["x"] + 3), personal=personal)
     spec = Spec(residuals="equal", center=False, vary=("means", "covariance"))
-    enumeration = Enumeration(data, Settings(spec, (model,), 3, 3, starts=40), Workers())
-    enumeration.search()
-    bootstrap, null = enumeration.bootstrap(model, 3), enumeration.chains[model].maxima[2]
+    searches = Searches(data, Settings(spec, (model,), 3, 3, starts=40), Workers())
+    searches.run()
+    bootstrap, null = searches.bootstrap(model, 3), searches.chains[model].maxima[2]
     scores = np.array(
         [bootstrap.problem_of(index).likelihood(2).evaluate(null.point[None])[1][0] for index in range(200)]
     )
