@@ -34,7 +34,7 @@ INTRODUCTION = """# Reproducing Hu, Leite and Gao (2017)
   class too many. Such a maximum raises the likelihood ratio, which leads AIC, ABIC and LMR to over-extract in those
   models. The BLRT allows for it. The criteria here may pick degenerate solutions; `fit` never recommends one.
 
-An effect size *agrees* when it is within .02 of the paper's, or within a quarter of it. A statement agrees when our
+An effect size *agrees* when it is within .01 of the paper's, or within a quarter of it. A statement agrees when our
 rates, in percent correct, bear it out as the row words it; "better" means by more than one point.
 """
 
@@ -52,7 +52,7 @@ def section(study, folder):
             effect,
             f"{paper:.3f}",
             f"{ours[criterion, effect]:.3f}",
-            abs(ours[criterion, effect] - paper) <= max(0.02, paper / 4),
+            abs(ours[criterion, effect] - paper) <= max(0.01, paper / 4),
         ]
         for criterion, effects in EFFECT_SIZES[study].items()
         for effect, paper in effects.items()
