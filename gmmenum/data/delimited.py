@@ -39,7 +39,7 @@ def read_delimited(raw: bytes, request: Request, source: str) -> Table:
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
         parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
         ids = [at for at, name in enumerate(names) if request.is_long and fold(name) == fold(request.id)]
-        return Table(names, parse(ids), decimal_comma, reread=partial(parse, only=True))
+        return Table(names, parse(ids), decimal_comma, reread=parse)
     except InputError:
         raise
     except (csv.Error, ValueError) as error:
@@ -128,10 +128,9 @@ def _parse(
     decimal_comma: bool,
     n_before: int,
     as_typed: list[int],
-    only: bool = False,
 ) -> pd.DataFrame:
-    """The columns `as_typed` stay text; `only` leaves out the others."""
-    columns = as_typed if only else list(range(width))
+    """The columns `as_typed` stay text."""
+    columns = list(range(width))
     missing: dict[Any, list[str]] = {column: [""] if column in as_typed else list(MISSING_WORDS) for column in columns}
     with warnings.catch_warnings():
         # Cells reads a column of mixed types one distinct value at a time.

@@ -43,7 +43,7 @@ class Table:
     cells: pd.DataFrame
     decimal_comma: bool = False
     value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)
-    reread: Callable[[list[int]], pd.DataFrame] | None = None  # some columns of a text file, as typed
+    reread: Callable[[list[int]], pd.DataFrame] | None = None  # a text file, with these columns as typed
     sha256: str = ""
     source_index: Any = None  # of the data frame that this came from
 

@@ -42,6 +42,8 @@ VARIANTS = {
     "spaces": csv(sep=" ", na_rep=".").replace(" ", "   ").encode(),
     "all quoted": csv(quoting=1).encode(),
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
+    "row names first": FRAME.to_csv().encode(),
+    "reversed columns": FRAME.iloc[:, ::-1].to_csv(index=False).replace("\n", ",\n").encode(),
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
     "no last newline": CLEAN.rstrip().encode(),
