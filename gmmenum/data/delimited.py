@@ -5,10 +5,12 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice, zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
@@ -35,11 +37,17 @@ def read_delimited(raw: bytes, request: Request, source: str) -> Table:
     try:
         delimiter, names, first, has_header = _layout(head, request)
         start, n_before = len("".join(head[:first]).encode()), first + has_header
-        _check_widths(data, start, delimiter, len(names), first)
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
         parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
         ids = [at for at, name in enumerate(names) if request.is_long and fold(name) == fold(request.id)]
-        return Table(names, parse(ids), decimal_comma, reread=parse)
+        with ThreadPoolExecutor(1) as background:
+            rectangular = background.submit(_is_plainly_rectangular, data, start, delimiter, len(names))
+            try:
+                return Table(names, parse(ids), decimal_comma, reread=parse)
+            finally:
+                # A ragged row is the better message, even where the parser has one of its own.
+                if not rectangular.result():
+                    _check_widths(data, start, delimiter, len(names), first)
     except InputError:
         raise
     except (csv.Error, ValueError) as error:
@@ -90,13 +98,17 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int, boo
     return delimiter, names or [""], line, True
 
 
+def _is_plainly_rectangular(data: bytes, start: int, delimiter: str, width: int) -> bool:
+    """Whether every line has just the header's count of delimiters. NumPy leaves the GIL to the parser."""
+    whole = np.frombuffer(data, np.uint8)
+    chunks = (whole[at : at + 2**21] for at in range(start, len(whole), 2**21))
+    skeleton = b"".join(chunk.compress((chunk == ord(delimiter)) | (chunk == ord("\n"))).tobytes() for chunk in chunks)
+    skeleton += b"\n" * (not data.endswith(b"\n"))
+    return delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (len(skeleton) // width)
+
+
 def _check_widths(data: bytes, start: int, delimiter: str, width: int, n_skipped: int) -> None:
     """pandas pads a short row, which would move its values to the wrong waves without a word."""
-    others, whole_row = bytes(set(range(256)) - {ord(delimiter), ord("\n")}), (delimiter * (width - 1) + "\n").encode()
-    skeleton = data.translate(None, others)[len(data[:start].translate(None, others)) :]
-    skeleton += b"\n" * (not data.endswith(b"\n"))
-    if delimiter != " " and skeleton == whole_row * (len(skeleton) // width):
-        return
     for number, row in enumerate(_rows(_lines(data, start), delimiter), n_skipped + 1):
         if len(row) != width and "".join(row[width:] if len(row) > width else row).strip():
             raise InputError(

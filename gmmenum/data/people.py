@@ -90,7 +90,7 @@ def from_wide(cells: Cells, request: Request, covariates: list[Covariate], value
 def _label_people(people: People, table: Table, column: int, asked_for: bool) -> None:
     name, values, rows = table.names[column], table.cells[column], table.cells.index
     read = partial(_typed_ids, table.reread, column, rows) if table.reread else partial(_texts, values)
-    if not values.is_unique:
+    if not pd.Index(values).is_unique:
         ids = read()
         repeated = pd.Index(ids).duplicated() & ~_is_blank(ids)
         if repeated.any() and not asked_for:
