@@ -130,23 +130,22 @@ def whole(shared, unit, folder):
     bare = wall([sys.executable, "-c", "import typer; typer.run(lambda: None)", "--help"], 5)[0]
     writing = wall([*paperlike, "--out", folder / "out"], 2)[0] - default
     power = wall([*GMMENUM, "power", folder / "out", "--n", "400", "--reps", "50", "--out", folder / "power"])[0]
-    million, request = (
-        made(folder, 1_000_000, missing=0.1)[len(GMMENUM) + 1],
-        Request(waves=("y1..y5",), covariates=("x1",)),
-    )
-    reading = [
-        min(timed(partial(read, million)) for _ in range(3))
-        for read in (partial(panel_of, request=request), pd.read_csv)
-    ]
     ratios = {
         "One core against two, paperlike.csv": wall([*paperlike, "--jobs", "1"])[0] / default,
         "--help against a bare typer program": wall([*GMMENUM, "--help"], 5)[0] / bare,
         "A mistyped option against the same": wall([*GMMENUM, "fit", "--mistyped"], 5)[0] / bare,
         "Writing --out against the default fit": writing / default,
         "power, 200 replications at N = 400 (4 times 50), against the default fit": 4 * power / default,
-        "Reading and checking a million rows against pandas.read_csv": reading[0] / reading[1],
     }
     show([[label, f"{each:.2f}"] for label, each in ratios.items()], "Comparison", "Ratio")
+
+
+def reading(folder):
+    path, request = made(folder, 1_000_000, missing=0.1)[len(GMMENUM) + 1], Request(("y1..y5",), covariates=("x1",))
+    readers = partial(pd.read_csv, path), partial(read_table, path, request), partial(panel_of, path, request)
+    bare, read, checked = np.min([[timed(each) for each in readers] for _ in range(7)], axis=0)
+    rows = [["Reading", f"{read / bare:.1f}"], ["Reading, checking and describing", f"{checked / bare:.1f}"]]
+    show(rows, "A million rows", "Against pandas.read_csv")
 
 
 def scaling(unit, folder):
@@ -192,7 +191,7 @@ def shapes(unit, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="any of starts, scaling, whole, shapes (default: all)")
+    parser.add_argument("parts", nargs="*", help="any of starts, scaling, whole, reading, shapes (default: all)")
     parser.add_argument("--shared", type=Path, default=Path(__file__).parents[2] / "shared")
     options = parser.parse_args()
     with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
@@ -205,6 +204,7 @@ if __name__ == "__main__":
             "starts": partial(per_start, options.shared, unit),
             "scaling": partial(scaling, unit, Path(scratch)),
             "whole": partial(whole, options.shared, unit, Path(scratch)),
+            "reading": partial(reading, Path(scratch)),
             "shapes": partial(shapes, unit, Path(scratch)),
         }
         for name in options.parts or parts:

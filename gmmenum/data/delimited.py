@@ -5,9 +5,9 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ DELIMITERS = ("\t", ";", ",", "|", " ")
 HEAD_LINES = 100
 
 
-def read_delimited(raw: bytes, request: Request, source: str) -> Table:
+def read_delimited(raw: bytes, request: Request, source: str, path: Path | None) -> Table:
     """A large file's time goes in copies, so the bytes stay whole and each reader seeks to its place."""
     data = raw if raw.isascii() else _as_utf8(raw)
     if b"\0" in data:
@@ -40,14 +40,12 @@ def read_delimited(raw: bytes, request: Request, source: str) -> Table:
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
         parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
         ids = [at for at, name in enumerate(names) if request.is_long and fold(name) == fold(request.id)]
-        with ThreadPoolExecutor(1) as background:
-            rectangular = background.submit(_is_plainly_rectangular, data, start, delimiter, len(names))
-            try:
-                return Table(names, parse(ids), decimal_comma, reread=parse)
-            finally:
-                # A ragged row is the better message, even where the parser has one of its own.
-                if not rectangular.result():
-                    _check_widths(data, start, delimiter, len(names), first)
+        is_plain = _is_plainly_rectangular(data, start, delimiter, len(names))
+        if not is_plain:
+            _check_widths(data, start, delimiter, len(names), first)
+        return Table(
+            names, parse(ids, path if is_plain and data is raw and not first else None), decimal_comma, reread=parse
+        )
     except InputError:
         raise
     except (csv.Error, ValueError) as error:
@@ -99,9 +97,9 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int, boo
 
 
 def _is_plainly_rectangular(data: bytes, start: int, delimiter: str, width: int) -> bool:
-    """Whether every line has just the header's count of delimiters. NumPy leaves the GIL to the parser."""
+    """Whether every line has just the header's count of delimiters."""
     whole = np.frombuffer(data, np.uint8)
-    chunks = (whole[at : at + 2**21] for at in range(start, len(whole), 2**21))
+    chunks = (whole[at : at + 2**16] for at in range(start, len(whole), 2**16))
     skeleton = b"".join(chunk.compress((chunk == ord(delimiter)) | (chunk == ord("\n"))).tobytes() for chunk in chunks)
     skeleton += b"\n" * (not data.endswith(b"\n"))
     return delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (len(skeleton) // width)
@@ -140,19 +138,21 @@ def _parse(
     decimal_comma: bool,
     n_before: int,
     as_typed: list[int],
+    path: Path | None = None,
 ) -> pd.DataFrame:
-    """The columns `as_typed` stay text."""
+    """The columns `as_typed` stay text. `path` holds the same bytes, and lets pandas parse on several threads."""
     columns = list(range(width))
     missing: dict[Any, list[str]] = {column: [""] if column in as_typed else list(MISSING_WORDS) for column in columns}
     with warnings.catch_warnings():
         # Cells reads a column of mixed types one distinct value at a time.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         cells = pd.read_csv(
-            _stream(data, start),
+            path or _stream(data, start),
+            compression=None,
             sep=r"\s+" if delimiter == " " else delimiter,
             header=0 if has_header else None,
             names=columns,
-            usecols=columns,
+            usecols=None if path else columns,
             index_col=False,
             dtype=dict.fromkeys(as_typed, object),
             decimal="," if decimal_comma else ".",

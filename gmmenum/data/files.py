@@ -62,7 +62,7 @@ def _read_file(path: Path, request: Request) -> Table:
     with ThreadPoolExecutor(1) as background:
         digest = background.submit(hashlib.sha256, raw)
         if is_text:
-            table = read_delimited(raw, request, label)
+            table = read_delimited(raw, request, label, path.resolve() if str(path) != "-" and path.is_file() else None)
         else:
             table = _read_workbook(raw, request, label) if suffix in WORKBOOKS else _read_package(raw, request, path)
     table.sha256 = digest.result().hexdigest()

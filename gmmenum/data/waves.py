@@ -25,7 +25,7 @@ def describe_waves(data: Observations, names: Sequence[str]) -> list[Wave]:
     if data.personal_times:
         return [_describe(names[0], None, data.outcomes[data.observed])]
     columns = zip(names, data.times.tolist(), data.outcomes.T, strict=True)
-    return [_describe(name, time, values.compress(~np.isnan(values))) for name, time, values in columns]
+    return [_describe(name, time, values[~np.isnan(values)]) for name, time, values in columns]
 
 
 def _describe(name: str, time: float | None, values: Floats) -> Wave:

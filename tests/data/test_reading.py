@@ -186,3 +186,16 @@ def test_a_data_frame_keeps_its_index_its_empty_rows_and_its_categories():
     joined = frame.join(result.membership("u", 2.0).drop(columns="id"))
     assert joined["class"].isna().tolist() == [at == 4 for at in range(60)]
     assert abs(joined["y1"].corr(joined["p1"])) > 0.7
+
+
+def test_a_file_large_enough_for_pandas_to_split(tmp_path):
+    rows = CLEAN.replace("é", "c").splitlines()
+    body = [f"{number:07},{rows[1 + number % 60].split(',', 1)[1]}" for number in range(1_000_000)]
+    (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))
+    panel = read(tmp_path / "data.csv")
+    np.testing.assert_allclose(panel.data.outcomes, FRAME[WAVES].to_numpy()[np.arange(1_000_000) % 60], rtol=1e-14)
+    assert panel.ids()[[0, -1]].tolist() == ["0000000", "0999999"]
+    body[900_000] = body[900_000].replace(",", ",x", 1)
+    (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))
+    with pytest.raises(gmmenum.InputError, match="'y1', row 900002"):
+        read(tmp_path / "data.csv")
