@@ -9,6 +9,7 @@ cdef enum:
 cdef struct Covariance:
     vec psi[MOST_FACTORS * MOST_FACTORS]
     vec d_psi[MOST_FACTORS * MOST_FACTORS]  # twice the derivative; its symmetric part counts
+    vec uncertainty[MOST_FACTORS * MOST_FACTORS]  # of the growth factors, given the waves
     vec log_determinant
     vec* theta
     vec* d_theta  # twice the derivative

@@ -12,6 +12,7 @@ cdef struct Workspace:
     vec* tiles
     vec* solutions  # room for every `Solved` in use
     vec* unit_errors
+    vec* factors  # (n_classes, 2, q)
     int solution_size
 
 
@@ -20,14 +21,15 @@ cdef int build_workspace(Workspace* work, Arena arena, Model* model, Sample samp
     cdef int per_class = width if sample.has_products else 1
     cdef int table = model.n_classes * sample.most_features
     work.solution_size = sample.n_columns + MOST_FACTORS
-    work.row = arena.vectors(2 * width + model.n_classes * (1 + TILE) + 2 * table + per_class * width)
+    work.row = arena.vectors(2 * width + model.n_classes * (1 + BLOCK) + 2 * table + per_class * width)
     work.error = work.row + width
     work.shares = work.error + width
     work.tiles = work.shares + model.n_classes
-    work.coefficients = work.tiles + model.n_classes * TILE
+    work.coefficients = work.tiles + model.n_classes * BLOCK
     work.sums = work.coefficients + table
     work.unit_errors = work.sums + table
     work.solutions = arena.vectors((1 + model.n_classes * per_class) * work.solution_size)
+    work.factors = arena.vectors(2 * model.n_classes * MOST_FACTORS)
     return 0
 
 

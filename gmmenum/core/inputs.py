@@ -12,6 +12,16 @@ Ints = NDArray[np.intc]
 # Short sums keep single precision accurate, and the core looks for Ctrl-C between groups.
 LARGEST_GROUP = 2048
 MOST_PRODUCTS = 12_000_000
+SLOPES = (4, 8, 16, 32, 64)
+
+
+@dataclass(frozen=True)
+class PriorTable:
+    """The covariates, for summing the class logits' normaliser over people."""
+
+    rows: Floats  # distinct rows of (covariates, 1)
+    blocks: Ints  # (n_blocks, 2): rows, and how many people each stands for
+    steepest: float  # up to this slope between two classes, the sum is good to single precision
 
 
 @dataclass(frozen=True)
@@ -23,8 +33,7 @@ class Grouping:
     waves: Ints  # the observed columns, group after group
     loadings: Floats  # (len(waves), n_factors)
     covariates: Floats  # (n_people, n_covariates)
-    prior_rows: Floats  # distinct rows of (covariates, 1)
-    prior_blocks: Ints  # (n_blocks, 2): rows, and how many people each stands for
+    priors: list[PriorTable]  # ever finer; the last is exact
 
 
 @dataclass(frozen=True)
@@ -65,17 +74,38 @@ def group_people(observed: NDArray[np.bool_], loadings: Floats, covariates: Floa
     pays = products & (counts > 3 * width) & (width**2 < 60 * n_waves)
     pays &= np.cumsum(pays * counts * width**2 // 2) < MOST_PRODUCTS
 
-    rows = np.column_stack([covariates, np.ones(n_people)])
-    rows = rows[np.lexsort(rows.T)]
-    distinct, copies = _runs(rows)
-    by_copies = np.argsort(copies, kind="stable")
-    blocks, block_sizes = _runs(copies[by_copies, None])
+    exact = _prior_table(covariates, np.inf)
+    coarse = [_prior_table(_condense(covariates, 1 / slope), slope) for slope in SLOPES if covariates.shape[1] == 1]
     return Grouping(
         n_columns=n_columns,
         sizes=np.column_stack([counts, n_waves, pays]).astype(np.intc),
         waves=waves.astype(np.intc),
         loadings=np.ascontiguousarray(loadings[firsts[groups], waves] if personal else loadings[waves]),
         covariates=np.ascontiguousarray(covariates),
-        prior_rows=np.ascontiguousarray(rows[distinct[by_copies]]),
-        prior_blocks=np.column_stack([block_sizes, copies[by_copies][blocks]]).astype(np.intc),
+        priors=[*(table for table in coarse if len(table.rows) < 0.8 * len(exact.rows)), exact],
     )
+
+
+def _prior_table(covariates: Floats, steepest: float) -> PriorTable:
+    rows = np.column_stack([covariates, np.ones(len(covariates))])
+    rows = rows[np.lexsort(rows.T)]
+    distinct, copies = _runs(rows)
+    by_copies = np.argsort(copies, kind="stable")
+    blocks, block_sizes = _runs(copies[by_copies, None])
+    return PriorTable(
+        rows=np.ascontiguousarray(rows[distinct[by_copies]]),
+        blocks=np.column_stack([block_sizes, copies[by_copies][blocks]]).astype(np.intc),
+        steepest=steepest,
+    )
+
+
+def _condense(covariate: Floats, width: float) -> Floats:
+    """Move neighbours within `width` onto two points with their mean and variance."""
+    values = np.sort(covariate, axis=0)
+    condensed = values.copy()
+    for size in 2 ** np.arange(2, 11):
+        whole = slice(len(values) // size * size)
+        runs, halves = values[whole].reshape(-1, size), condensed[whole].reshape(-1, 2, size // 2)
+        close = np.ptp(runs, axis=1) <= width
+        halves[close] = runs[close].mean(axis=1)[:, None, None] + runs[close].std(axis=1)[:, None, None] * [[-1], [1]]
+    return condensed

@@ -95,6 +95,14 @@ cdef inline real* lanes_of(vec* value) noexcept nogil:
     return <real*>value
 
 
+cdef inline bint any_above(vec value, double limit) noexcept nogil:
+    cdef int lane
+    for lane in range(LANES):
+        if lanes_of(&value)[lane] > limit:
+            return True
+    return False
+
+
 cdef inline void clear(vec* values, Py_ssize_t count) noexcept nogil:
     memset(values, 0, count * sizeof(vec))
 

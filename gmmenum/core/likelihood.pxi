@@ -34,17 +34,24 @@ cdef class Likelihood:
         cdef vec total[2]
         cdef int g
         cdef Group* group
-        cdef real* predictors = self.sample.prior_rows
-        cdef const int* blocks = self.sample.prior_blocks
+        cdef PriorTable* table = self.sample.priors
         clear(total, 2)
         set_parameters(&self.model, parameters)
         clear_gradient(&self.model)
+        cdef bint woodbury = self.sample.n_groups > 1 and self.model.only_factors_differ and prepare_woodbury(&self.model)
         for g in range(self.sample.n_groups):
             if self.stop[0]:
                 break
             group = self.sample.groups + g
-            add_compensated(total, add_group(&self.model, &self.work, group, group.n_people > 1, True))
-        for g in range(self.sample.n_prior_blocks):
+            if woodbury and group.n_people <= (group.width if self.model.only_means_differ else 3 * group.width):
+                add_compensated(total, add_small_group(&self.model, &self.work, group))
+            else:
+                add_compensated(total, add_group(&self.model, &self.work, group, group.n_people > 1, True))
+        while isfinite(table.steepest) and is_steeper(&self.model, table.steepest):
+            table += 1
+        cdef real* predictors = table.rows
+        cdef const int* blocks = table.blocks
+        for g in range(table.n_blocks):
             add_compensated(total, add_priors(&self.model, &self.work, predictors, blocks[2 * g], blocks[2 * g + 1]))
             predictors += blocks[2 * g] * (self.model.n_covariates + 1)
         collect_gradient(&self.model, gradient)

@@ -137,14 +137,19 @@ cdef class Optimiser:
 
     cdef void advance(self) noexcept nogil:
         """Try one step in every lane: take it and learn from it, or shorten it."""
-        cdef int j, lane, size = self.size
+        cdef int j, lane, busy = 0, size = self.size
         cdef vec step = splat(0), taken = splat(0), trust = splat(0), inverse = splat(0)
         cdef vec loglik, slope, change, along, across, reach, largest, half = splat(0.5), one = splat(1)
         cdef Climber* climber
         for lane in range(LANES):
-            lanes_of(&step)[lane] = self.climbers[lane].step if self.climbers[lane].start >= 0 else 0
+            if self.climbers[lane].start >= 0:
+                lanes_of(&step)[lane], busy = self.climbers[lane].step, lane
         for j in range(size):
             self.trial[j] = self.point[j] + step * self.direction[j]
+        # An idle lane copies a busy one, or its last point could hold them all to a slow path of the likelihood.
+        for lane in range(LANES):
+            for j in range(size if self.climbers[lane].start < 0 else 0):
+                lanes_of(self.trial + j)[lane] = lanes_of(self.trial + j)[busy]
         loglik = self.likelihood.compute(self.trial, self.trial_gradient)
         slope = dot(self.trial_gradient, self.direction, size)
         for lane in range(LANES):

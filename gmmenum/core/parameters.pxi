@@ -15,11 +15,13 @@ cdef struct Class:
 cdef struct Model:
     int n_classes, n_covariances, n_factors, n_random, n_covariates, n_columns
     int n_parameters, n_slots, n_links
-    bint only_means_differ
+    bint only_means_differ, only_factors_differ
     const int* links  # (n_links, 2): slot, parameter
     real* link_weights
     real* floors
     vec* slots
+    vec* residual_precisions
+    vec* log_residuals
     Class* classes
 
 
@@ -45,6 +47,9 @@ cdef int build_model(Model* model, Arena arena, wiring, Sample sample) except -1
     k = model.n_classes - 1
     model.n_covariances = 1 if offsets[k, 3] == offsets[0, 3] and offsets[k, 4] == offsets[0, 4] else k + 1
     model.only_means_differ = model.n_covariances == 1 and offsets[k, 1] == offsets[0, 1]
+    model.only_factors_differ = offsets[k, 2] == offsets[0, 2] and offsets[k, 4] == offsets[0, 4]
+    model.residual_precisions = arena.vectors(2 * n_columns)
+    model.log_residuals = model.residual_precisions + n_columns
     model.slots = arena.vectors(2 * model.n_slots + model.n_covariances * n_columns * (3 + MOST_FACTORS))
     model.classes = <Class*>arena.take(model.n_classes * sizeof(Class))
     cov = <Covariance*>arena.take(model.n_covariances * sizeof(Covariance))
@@ -78,6 +83,16 @@ cdef void set_parameters(Model* model, vec* parameters) noexcept nogil:
                 each.covariance.psi[a * r + b] = dot(each.root + a * r, each.root + b * r, r)
         for i in range(model.n_columns):
             each.covariance.theta[i] = each.deviations[i] * each.deviations[i] + model.floors[i]
+
+
+cdef bint is_steeper(Model* model, double limit) noexcept nogil:
+    """Whether the log odds of any two classes, in any lane, change faster than this with the first covariate."""
+    cdef vec highest = splat(0), lowest = splat(0)
+    cdef int k
+    for k in range(1, model.n_classes):
+        highest = larger(highest, model.classes[k].logits[0])
+        lowest = -larger(-lowest, -model.classes[k].logits[0])
+    return any_above(highest - lowest, limit)
 
 
 cdef void clear_gradient(Model* model) noexcept nogil:
@@ -128,6 +143,18 @@ cdef inline void subtract_mean(Model* model, Class* each, Group* group, vec* row
             error[j] -= dot(each.direct + group.waves[j] * (n_covariates + 1), predictors, n_covariates + 1)
 
 
+cdef inline void add_factor_gradient(
+    Model* model, Class* each, vec* pull, vec* predictors, vec weight, int q
+) noexcept nogil:
+    cdef int j, a, n_covariates = model.n_covariates, shift = model.n_slots
+    cdef vec value
+    for a in range(q):
+        value = weight * pull[a]
+        each.means[shift + a] += value * predictors[n_covariates]
+        for j in range(n_covariates):
+            each.effects[shift + a * n_covariates + j] += value * predictors[j]
+
+
 cdef inline void add_mean_gradient(
     Model* model, Class* each, Group* group, Solved solved, vec* row, vec weight, int q
 ) noexcept nogil:
@@ -136,11 +163,7 @@ cdef inline void add_mean_gradient(
     cdef vec* predictors = row + n_waves
     cdef vec* d_direct
     cdef vec value
-    for a in range(q):
-        value = weight * solved.factors[a]
-        each.means[shift + a] += value * predictors[n_covariates]
-        for j in range(n_covariates):
-            each.effects[shift + a * n_covariates + j] += value * predictors[j]
+    add_factor_gradient(model, each, solved.factors, predictors, weight, q)
     if each.direct:
         for j in range(n_waves):
             value = weight * solved.waves[j]

@@ -13,6 +13,13 @@ cdef struct Group:
     real* products  # (n_people, width (width + 1) / 2), or NULL
 
 
+cdef struct PriorTable:
+    real* rows
+    const int* blocks
+    int n_blocks
+    double steepest
+
+
 cdef void summarise(Group* group, double* cross) noexcept nogil:
     """Fill `summary` from the Cholesky factor of `cross`, passing over dependent columns."""
     cdef int a, b, c, width = group.width
@@ -83,19 +90,17 @@ cdef class Sample:
     cdef Arena arena
     cdef object grouping
     cdef Group* groups
-    cdef int n_groups, n_factors, n_covariates, n_columns, n_prior_blocks, most_features
+    cdef int n_groups, n_factors, n_covariates, n_columns, most_features
     cdef bint has_products
     cdef Py_ssize_t n_people, n_observations
-    cdef real* prior_rows
-    cdef const int* prior_blocks
+    cdef PriorTable* priors
 
     def __init__(self, grouping, const double[:, ::1] outcomes):
         cdef const int[:, ::1] sizes = grouping.sizes
         cdef const int[::1] waves = grouping.waves
         cdef const double[:, ::1] loadings = grouping.loadings
         cdef const double[:, ::1] covariates = grouping.covariates
-        cdef const double[:, ::1] prior_rows = grouping.prior_rows
-        cdef const int[:, ::1] prior_blocks = grouping.prior_blocks
+        cdef const int[:, ::1] blocks
         cdef Py_ssize_t i, total = 0, person = 0, wave = 0
         cdef int g, width
         cdef Group* group
@@ -105,9 +110,12 @@ cdef class Sample:
         self.arena, self.grouping = Arena(), grouping
         self.n_people, self.n_columns = outcomes.shape[0], outcomes.shape[1]
         self.n_groups, self.n_factors, self.n_covariates = sizes.shape[0], loadings.shape[1], covariates.shape[1]
-        self.n_prior_blocks, self.prior_blocks = prior_blocks.shape[0], &prior_blocks[0, 0]
         self.groups = <Group*>self.arena.take(self.n_groups * sizeof(Group))
-        self.prior_rows = self.converted(prior_rows)
+        tables = grouping.priors if sizeof(real) == 4 else grouping.priors[len(grouping.priors) - 1 :]
+        self.priors = <PriorTable*>self.arena.take(len(tables) * sizeof(PriorTable))
+        for g, table in enumerate(tables):
+            blocks = table.blocks
+            self.priors[g] = PriorTable(self.converted(table.rows), &blocks[0, 0], blocks.shape[0], table.steepest)
         cdef real* all_loadings = self.converted(loadings)
 
         self.most_features = self.n_columns + self.n_covariates + 1
@@ -120,7 +128,7 @@ cdef class Sample:
                 total += sizes[g, 0] * (width * (width + 1) // 2)
                 self.has_products = True
                 self.most_features = max(self.most_features, width * (width + 1) // 2)
-        cdef real* free = self.arena.reals(total)
+        cdef real* free = self.arena.reals(total + TILE * self.most_features)
 
         with nogil:
             for g in range(self.n_groups):
@@ -145,7 +153,7 @@ cdef class Sample:
 
     cdef real* converted(self, const double[:, ::1] values) except NULL:
         cdef Py_ssize_t i, count = values.shape[0] * values.shape[1]
-        cdef real* copy = self.arena.reals(count)
+        cdef real* copy = self.arena.reals(count + TILE * values.shape[1])
         cdef const double* source = &values[0, 0]
         for i in range(count):
             copy[i] = source[i]

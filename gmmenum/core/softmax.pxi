@@ -1,66 +1,117 @@
-# The loop over people, where nearly all the time goes.
+# The loop over people, where nearly all the time goes. Each step runs over a whole block of people before the next
+# begins, which keeps chains of dependent operations short. Arrays of TILE values live in registers.
+
+cdef enum:
+    HALF_TILE = 4
+    BLOCK = 4 * TILE
 
 
-cdef inline void softmax_tile(
-    real* features, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* scratch,
-    Product* evidence, int n_people,
-) noexcept nogil:
-    # n_people is a constant at each call, so these arrays live in registers.
+cdef inline void find_logits(real* features, int n_features, vec* coefficients, vec* logits) noexcept nogil:
     cdef vec value[TILE]
+    cdef int i, f
+    for i in range(TILE):
+        value[i] = coefficients[n_features - 1]
+    for f in range(n_features - 1):
+        for i in range(TILE):
+            value[i] += coefficients[f] * features[i * n_features + f]
+    for i in range(TILE):
+        logits[i] = value[i]
+
+
+cdef inline void shift_logits(vec* logits, int n_rivals, vec* totals, Product* evidence) noexcept nogil:
+    """Shifting by a whole number guards against overflow and gives class 0 its term without a series."""
     cdef vec top[TILE]
-    cdef vec term[TILE]
-    cdef vec coefficient, even, odd, product
-    cdef int i, k, f
-    cdef int constant = n_features - 1
-
-    for i in range(n_people):
-        top[i] = splat(0)
-    for k in range(n_rivals):
-        for i in range(n_people):
-            value[i] = coefficients[k * n_features + constant]
-        for f in range(constant):
-            coefficient = coefficients[k * n_features + f]
-            for i in range(n_people):
-                value[i] += coefficient * features[i * n_features + f]
-        for i in range(n_people):
-            scratch[k * TILE + i] = value[i]
-            top[i] = larger(top[i], value[i])
-
-    # Shifting by a whole number guards against overflow and gives class 0 its term without a series.
-    even = splat(0)
-    for i in range(n_people):
+    cdef int i, k
+    for i in range(TILE):
+        top[i] = larger(logits[i], splat(0))
+    for k in range(1, n_rivals):
+        for i in range(TILE):
+            top[i] = larger(logits[k * BLOCK + i], top[i])
+    for i in range(TILE):
         top[i] = (top[i] + ROUNDER) - ROUNDER
-        even += top[i]
-        value[i] = scale_by_power(splat(1), larger(-top[i], negligible_power()) + ROUNDER)
-    evidence.exponent += even
+        totals[i] = scale_by_power(splat(1), larger(ROUNDER - top[i], negligible_power() + ROUNDER))
     for k in range(n_rivals):
-        for i in range(n_people):
-            term[i] = scratch[k * TILE + i] - top[i]
-        exp2(term, n_people)
-        for i in range(n_people):
-            scratch[k * TILE + i] = term[i]
-            value[i] += term[i]
-    product = splat(1)
-    for i in range(n_people):
-        product *= value[i]
-        top[i] = splat(1) / value[i]
-    multiply(evidence, product)
+        for i in range(TILE):
+            logits[k * BLOCK + i] -= top[i]
+    evidence.exponent += tile_sum(top)
 
-    for k in range(n_rivals):
-        even = splat(0)
-        for i in range(n_people):
-            value[i] = scratch[k * TILE + i] * top[i]
-            even += value[i]
-        sums[k * n_features + constant] += even
-        for f in range(constant):
-            even = sums[k * n_features + f] + value[0] * features[f]
-            if n_people > 1:
-                odd = value[1] * features[n_features + f]
-                for i in range(1, n_people // 2):
-                    even += value[2 * i] * features[2 * i * n_features + f]
-                    odd += value[2 * i + 1] * features[(2 * i + 1) * n_features + f]
-                even += odd
-            sums[k * n_features + f] = even
+
+cdef inline vec tile_sum(vec* v) noexcept nogil:
+    return ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + (v[6] + v[7]))
+
+
+cdef inline void add_terms(vec* logits, vec* totals) noexcept nogil:
+    cdef vec term[HALF_TILE]
+    cdef int i
+    for i in range(HALF_TILE):
+        term[i] = logits[i]
+    exp2(term, HALF_TILE)
+    for i in range(HALF_TILE):
+        logits[i] = term[i]
+        totals[i] += term[i]
+
+
+cdef inline void invert_totals(vec* totals, Product* evidence) noexcept nogil:
+    """Two people share a division."""
+    cdef vec both[HALF_TILE]
+    cdef vec inverse
+    cdef int i
+    for i in range(HALF_TILE):
+        both[i] = totals[2 * i] * totals[2 * i + 1]
+        inverse = splat(1) / both[i]
+        totals[2 * i], totals[2 * i + 1] = inverse * totals[2 * i + 1], inverse * totals[2 * i]
+    multiply(evidence, (both[0] * both[1]) * (both[2] * both[3]))
+
+
+cdef inline void add_weighted(real* features, int n_features, vec* terms, vec* inverses, vec* sums) noexcept nogil:
+    cdef vec share[TILE]
+    cdef vec even, odd
+    cdef int i, f
+    for i in range(TILE):
+        share[i] = terms[i] * inverses[i]
+    sums[n_features - 1] += tile_sum(share)
+    for f in range(n_features - 1):
+        even = sums[f] + share[0] * features[f]
+        odd = share[1] * features[n_features + f]
+        for i in range(1, HALF_TILE):
+            even += share[2 * i] * features[2 * i * n_features + f]
+            odd += share[2 * i + 1] * features[(2 * i + 1) * n_features + f]
+        sums[f] = even + odd
+
+
+cdef inline vec softmax_sums_of_width(
+    real* features, int n_people, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* terms
+) noexcept nogil:
+    cdef Product evidence
+    cdef vec totals[BLOCK]
+    cdef int i, k, tile, n_tiles
+    start_product(&evidence)
+    for i in range(n_rivals * n_features):
+        coefficients[i] *= LOG2_E
+        sums[i] = splat(0)
+    while n_people > 0:
+        n_tiles = (min(n_people, BLOCK) + TILE - 1) // TILE
+        for k in range(n_rivals):
+            for tile in range(n_tiles):
+                i = tile * TILE
+                find_logits(features + i * n_features, n_features, coefficients + k * n_features, terms + k * BLOCK + i)
+            # Rows that only fill the last tile go wholly to class 0, and so add nothing.
+            for i in range(n_people, n_tiles * TILE):
+                terms[k * BLOCK + i] = negligible_power()
+        for tile in range(n_tiles):
+            shift_logits(terms + tile * TILE, n_rivals, totals + tile * TILE, &evidence)
+        for k in range(n_rivals):
+            for tile in range(2 * n_tiles):
+                add_terms(terms + k * BLOCK + tile * HALF_TILE, totals + tile * HALF_TILE)
+        for tile in range(n_tiles):
+            invert_totals(totals + tile * TILE, &evidence)
+        for k in range(n_rivals):
+            for tile in range(n_tiles):
+                i = tile * TILE
+                add_weighted(features + i * n_features, n_features, terms + k * BLOCK + i, totals + i, sums + k * n_features)
+        features += BLOCK * n_features
+        n_people -= BLOCK
+    return log_of(&evidence)
 
 
 cdef vec softmax_sums(
@@ -68,22 +119,13 @@ cdef vec softmax_sums(
 ) noexcept nogil:
     """Return the sum over people of log(1 + sum_k exp(coefficients[k] . features)).
 
-    features is (n_people, n_features) and ends with the constant 1. The rivals are the classes after
-    class 0. Their coefficients are used up; sums[k] receives the features weighted by rival k's share.
+    features is (n_people, n_features), ends with the constant 1, and is followed by TILE more rows of finite numbers.
+    The rivals are the classes after class 0. Their coefficients are used up; sums[k] receives the features weighted
+    by rival k's share. scratch holds n_rivals * BLOCK values.
     """
-    cdef Product evidence
-    cdef int i, person = 0
-    start_product(&evidence)
-    for i in range(n_rivals * n_features):
-        coefficients[i] *= LOG2_E
-        sums[i] = splat(0)
-    while person + TILE <= n_people:
-        softmax_tile(features + person * n_features, n_features, n_rivals, coefficients, sums, scratch, &evidence, TILE)
-        person += TILE
-    while person < n_people:
-        softmax_tile(features + person * n_features, n_features, n_rivals, coefficients, sums, scratch, &evidence, 1)
-        person += 1
-    return log_of(&evidence)
+    if n_features == 2:
+        return softmax_sums_of_width(features, n_people, 2, n_rivals, coefficients, sums, scratch)
+    return softmax_sums_of_width(features, n_people, n_features, n_rivals, coefficients, sums, scratch)
 
 
 cdef inline vec normalise(vec* log_weights, int count) noexcept nogil:

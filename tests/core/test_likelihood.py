@@ -115,6 +115,34 @@ def test_large_groups_far_outliers_and_zero_residuals(vary):
     )
 
 
+@pytest.mark.parametrize("slope", [0.5, 3.9, 7, 15, 31, 63, 200])
+def test_single_precision_holds_at_any_class_logit(slope):
+    data, spec = observations(example_frame(3000, missing=0)), Spec("gp")
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    assert len(problem.grouping.priors) > 3
+    layout, thresholds = problem.layout(2), np.linspace(-2, 2, 24)
+    rows = np.tile(problem.layout(1).rows(problem.one_class.points[0]), (len(thresholds), 2, 1))
+    rows[:, 1, 0] += 1
+    rows[:, 1, -2:] = slope * np.column_stack([np.ones_like(thresholds), thresholds])
+    rough, exact = (problem.likelihood(2, exact).evaluate(layout.points(rows))[0] for exact in (False, True))
+    assert rough == pytest.approx(exact, abs=0.01 + 5e-4 * slope)
+
+
+@pytest.mark.parametrize("deviation", [0.3, 0.1, 0.03, 0.011, 1e-3, 0])
+def test_rare_patterns_stay_accurate_as_a_residual_vanishes(deviation):
+    data, spec = observations(example_frame(80, missing=0.3)), Spec("de")
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    layout = problem.layout(3)
+    rows = np.random.default_rng(0).uniform(0.3, 0.9, (3, len(layout.own)))
+    rows[:, layout.block["deviations"].start + 1] = deviation
+    point = layout.points(rows)
+    estimates, centre = in_user_units(data, problem, 3, point)
+    for exact, tolerance in (True, 1e-8), (False, 3e-3):
+        (found,), (gradient,) = problem.likelihood(3, exact).evaluate(point[None])
+        assert found + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), abs=tolerance)
+        assert gradient == pytest.approx(problem.scores(3, point).sum(axis=0), abs=10 * tolerance)
+
+
 def test_only_a_narrow_group_is_large_enough_to_pool():
     frame = example_frame(60, missing=0.4)
     frame.loc[:44, "y2":"y5"] = np.nan
