@@ -12,7 +12,7 @@ Ints = NDArray[np.intc]
 # Short sums keep single precision accurate, and the core looks for Ctrl-C between groups.
 LARGEST_GROUP = 2048
 MOST_PRODUCTS = 12_000_000
-SLOPES = (4, 8, 16, 32, 64)
+SLOPES = (8, 16, 32, 64)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Search:
             ranks = slice(self._n_cuts, self._n_cuts + max(n_starts // 25, 8))
             self._n_cuts = ranks.stop
             self.run(self.proposer.cut_off(self.parent, ranks), SHARP)
-            self._sharpen(max(n_starts // 25, 2))
+            self._sharpen(max(n_starts // 10 - 8, 2))
 
     def _vary(self, count: int) -> None:
         best = leaders(self.climbs, 6, apart=0.05)
@@ -86,7 +86,8 @@ class Search:
         before = -np.inf
         while self.climbs.best_loglik > before + SAME_MAXIMUM and not self.satisfied:
             before = self.climbs.best_loglik
-            near = self.climbs[self.climbs.logliks > before - 3]
+            # A blurred threshold can lie well below the height that it reaches when hard.
+            near = self.climbs[self.climbs.logliks > before - max(n_sources / 4, 3)]
             tried = (np.abs(near.logliks[:, None] - self._sharpened) < SAME_MAXIMUM / 4).any(axis=1)
             sources = leaders(near[~tried & (steepness(self.layout, near.points) > STEEP)], n_sources, apart=0.05)
             if not len(sources):

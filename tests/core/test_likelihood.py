@@ -115,7 +115,7 @@ def test_large_groups_far_outliers_and_zero_residuals(vary):
     )
 
 
-@pytest.mark.parametrize("slope", [0.5, 3.9, 7, 15, 31, 63, 200])
+@pytest.mark.parametrize("slope", [0.5, 3.9, 7.9, 15, 31, 63, 200])
 def test_single_precision_holds_at_any_class_logit(slope):
     data, spec = observations(example_frame(3000, missing=0)), Spec("gp")
     problem = Problem(spec, prepare(data, spec, Workers()), Workers())
