@@ -63,7 +63,7 @@ def group_people(observed: NDArray[np.bool_], loadings: Floats, covariates: Floa
     `loadings` is (n_columns, n_factors), or (n_people, n_columns, n_factors) for personal times.
     `products` says that classes differ in more than their means.
     """
-    n_people, n_columns = observed.shape
+    n_columns = observed.shape[1]
     personal = loadings.ndim == 3
     firsts, counts = _runs(np.where(observed, loadings[..., 1], np.inf) if personal else observed)
     patterns = observed[firsts]

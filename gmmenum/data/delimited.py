@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -97,11 +97,11 @@ def _layout(head: list[str], request: Request) -> tuple[str, list[str], int, boo
 
 
 def _is_plainly_rectangular(data: bytes, start: int, delimiter: str, width: int) -> bool:
-    """Whether every line has just the header's count of delimiters."""
-    whole = np.frombuffer(data, np.uint8)
+    """Whether every line has just the header's count of delimiters, and none of them is in quotes."""
+    whole, marks = np.frombuffer(data, np.uint8), (delimiter + "\n" + '"' * (b'"' in data)).encode()
     chunks = (whole[at : at + 2**16] for at in range(start, len(whole), 2**16))
-    skeleton = b"".join(chunk.compress((chunk == ord(delimiter)) | (chunk == ord("\n"))).tobytes() for chunk in chunks)
-    skeleton += b"\n" * (not data.endswith(b"\n"))
+    kept = (chunk.compress(reduce(np.logical_or, [chunk == mark for mark in marks])).tobytes() for chunk in chunks)
+    skeleton = b"".join(kept).replace(b'""', b"") + b"\n" * (not data.endswith(b"\n"))
     return delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (len(skeleton) // width)
 
 
@@ -159,7 +159,7 @@ def _parse(
             na_values=missing,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in data,  # it makes parsing half as slow again
         )
     cells.index += n_before + 1
     return cells

@@ -51,6 +51,7 @@ FAULTS = [
     (with_cell("id", 2), {"id": "id"}, "'2' is repeated.*rows 3 and 7"),
     (CLEAN + CLEAN.split("\n")[1], {}, "'1' is repeated.*rows 2 and 42"),
     (CLEAN + "41,1,2,3\n", {}, "Row 42 has 4 cells"),
+    (CLEAN + '41,1,2,3,4,5,"a,b"\n', {}, "Row 42 has 7 cells"),
     (CLEAN + "41,1,2,3,4,5,6,a,9\n42,1,2,3,4,5,6\n", {}, "Row 42 has 9 cells"),
     (CLEAN + "Mean,1,2,3,4,5,0,\n", {}, "Row 42.*summary"),
     (CLEAN + '"41,1,2,3,4,5,6,a\n', {}, "unclosed quote"),
