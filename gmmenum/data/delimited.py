@@ -109,6 +109,8 @@ def _check_widths(data: bytes, start: int, delimiter: str, width: int, n_skipped
     """pandas pads a short row, which would move its values to the wrong waves without a word."""
     for number, row in enumerate(_rows(_lines(data, start), delimiter), n_skipped + 1):
         if len(row) != width and "".join(row[width:] if len(row) > width else row).strip():
+            if "\n" in row[-1] or "\r" in row[-1]:
+                raise csv.Error(f"row {number} runs on over later lines")
             raise InputError(
                 f"Row {number} has {len(row)} cell{'s' * (len(row) != 1)}, but there are {width} column names. "
                 "Give each row one cell per column, leaving missing ones empty, and remove any notes below the data."
