@@ -73,9 +73,9 @@ class Cells:
             inside = found[(found > np.fmin.reduce(values)) & (found < np.fmax.reduce(values))]
             if len(inside) and all(where != column for where, _ in self._declared):
                 self.notes.append(
-                    f"--missing blanked {len(inside):,} cells of {shown(self.table.names[column])} that lie among "
-                    "its other "
-                    f"values. If {inside[0]:g} is a code in another column only, write --missing COLUMN={inside[0]:g}."
+                    f"--missing blanked {len(inside):,} cells of {shown(self.table.names[column])} that lie among its "
+                    f"other values. If {inside[0]:g} is a code in another column only, write --missing "
+                    f"COLUMN={inside[0]:g}."
                 )
         if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST_VALUE:
             huge = np.abs(values) > LARGEST_VALUE

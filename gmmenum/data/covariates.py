@@ -66,8 +66,8 @@ def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) 
     if len(texts) > MOST_COVARIATE_COLUMNS + 1:
         raise InputError(
             f"The covariate {shown(name)} has {len(texts):,} different values, such as {shown(texts[0])}. As "
-            "categories "
-            f"they pass the limit of {MOST_COVARIATE_COLUMNS} covariate columns. Group them, or leave the column out."
+            f"categories they pass the limit of {MOST_COVARIATE_COLUMNS} covariate columns. Group them, or leave the "
+            "column out."
         )
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
     if not np.isnan(numbers).any():

@@ -169,8 +169,8 @@ def from_long(
         rare = distinct[counts.argmin()]
         notes.append(
             f"Hardly anyone has time {rare:g} (row {table.cells.index[usable[(when == rare).argmax()]]}), so "
-            "everyone's own "
-            "times were used, with one residual variance and no DE-GMM. Remove such rows to analyse shared waves."
+            "everyone's own times were used, with one residual variance and no DE-GMM. Remove such rows to analyse "
+            "shared waves."
         )
     if known_times is not None:
         shared, distinct = bool(known_times), np.array(known_times)
@@ -182,8 +182,7 @@ def from_long(
     elif len(distinct) < 3 or visits.max() < 2:
         raise InputError(
             f"A growth model needs 3 or more times and repeated visits. Column {shown(request.time)} has "
-            f"{len(distinct)} "
-            f"different times, and nobody has more than {visits.max()}. Check --time and --id."
+            f"{len(distinct)} different times, and nobody has more than {visits.max()}. Check --time and --id."
         )
     wave = np.searchsorted(distinct, when) if shared else np.arange(len(person)) - (np.cumsum(visits) - visits)[person]
     wide = np.full((len(ids), wave.max() + 1 if not shared else len(distinct)), np.nan)

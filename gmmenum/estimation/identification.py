@@ -21,9 +21,8 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
     if not _variances_identified(data, spec):
         raise InputError(
             f"These waves cannot identify {spec.n_random} random growth factor{'s' * (spec.n_random != 1)} together "
-            "with "
-            "the residual variances: there are too few waves, or too few are observed in the same people. "
-            "Let fewer factors vary with --random, choose a simpler --growth, or use --residuals equal."
+            "with the residual variances: there are too few waves, or too few are observed in the same people. Let "
+            "fewer factors vary with --random, choose a simpler --growth, or use --residuals equal."
         )
     if spec.model == "de":
         for name, seen in zip(wave_names, data.observed.T, strict=True):
@@ -32,8 +31,8 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
             if np.linalg.matrix_rank(rows.T @ rows, rtol=1e-11, hermitian=True) < rows.shape[1]:
                 raise InputError(
                     f"DE-GMM cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen "
-                    "then, "
-                    "a covariate is constant or follows from the others. Use --model u,gp or leave out that wave."
+                    "then, a covariate is constant or follows from the others. Use --model u,gp or leave out that "
+                    "wave."
                 )
 
 

@@ -42,8 +42,7 @@ class Store:
         if self._connection.execute("SELECT fingerprint FROM about").fetchone()[0] != plan.fingerprint():
             raise InputError(
                 f"{self.path.parent} holds work from other settings or another version of gmmenum, which is left as "
-                "it is. "
-                f"Choose another folder with --out; gmmenum show {self.path.parent} prints what it holds."
+                f"it is. Choose another folder with --out; gmmenum show {self.path.parent} prints what it holds."
             )
 
     def about(self) -> About:

@@ -38,7 +38,7 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
             folder.write(f"{name}.{kind}", data)
 
     average = " at average covariates" * bool(analysis.data.covariates)
-    chosen = solution.solution_document(analysis, fit)
+    chosen = solution.solution_document(analysis, fit) + solution.with_covariates(analysis, fit)
     tables = decision.decision_tables(analysis, all_criteria=False)
     document = [
         *decision.recommendation_section(analysis),
@@ -52,8 +52,7 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
         Picture(
             pictures["solution"],
             f"Class means{average * (fit.model != 'u')} with 95% intervals, over the curves of up to {MOST_CURVES} "
-            "people "
-            "drawn at random from each class.",
+            "people drawn at random from each class.",
         ),
         *chosen[2:],
         *decision.sample_section(analysis),

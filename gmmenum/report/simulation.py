@@ -55,11 +55,9 @@ def _document(outcome: Outcome) -> Document:
         Heading(about.title),
         Paragraph(
             f"The population has {classes(about.true_classes)}. Each condition has {' to '.join(map(str, counts))} "
-            "data "
-            f"sets, so a rate's Monte Carlo error is at most {50 / counts[0] ** 0.5:.1f} points. Fits that failed or "
-            "did "
-            f"not converge: {per_model['failed_fits'].sum():,}. Degenerate fits, which the criteria may still pick: "
-            f"{per_model['degenerate_fits'].sum():,}."
+            f"data sets, so a rate's Monte Carlo error is at most {50 / counts[0] ** 0.5:.1f} points. Fits that "
+            f"failed or did not converge: {per_model['failed_fits'].sum():,}. Degenerate fits, which the criteria may "
+            f"still pick: {per_model['degenerate_fits'].sum():,}."
         ),
     ]
     if about.purpose == "fitted power":

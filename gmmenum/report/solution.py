@@ -64,23 +64,7 @@ def estimate_tables(analysis: Analysis, fit: Fit) -> Document:
         document.append(
             Paragraph("An estimate has no standard error when it is on the boundary or the data do not determine it.")
         )
-
-    def odds(logit: float) -> str:
-        return figure(exp(logit)) if abs(logit) < 30 else "-"
-
-    ratios = [
-        [
-            row["parameter"].removeprefix("log odds on "),
-            row["class"],
-            *(odds(row[name]) for name in ("estimate", "lower", "upper")),
-        ]
-        for row in frame[frame["block"] == "class_effects"].to_dict("records")
-    ]
-    if ratios:
-        document += [
-            Heading(f"Odds ratios against class {fit.classes}, per unit of the covariate"),
-            Grid(["Covariate", "Class", "Odds ratio", "95% from", "to"], ratios, {0, 1}),
-        ]
+    document += odds_ratios(analysis, fit)
     if fit.classes > 1 and fit.assigned and fit.average_posteriors:
         averages = [
             [str(k + 1), f"{count:,}", *(fixed(each, 3) for each in fit.average_posteriors[k])]
@@ -91,6 +75,38 @@ def estimate_tables(analysis: Analysis, fit: Fit) -> Document:
             Grid(["Most likely class", "People", *(f"Class {k + 1}" for k in range(fit.classes))], averages),
         ]
     return document
+
+
+def odds_ratios(analysis: Analysis, fit: Fit) -> Document:
+    def odds(logit: float) -> str:
+        return figure(exp(logit)) if abs(logit) < 30 else "-"
+
+    frame = estimates_frame(analysis, fit)
+    ratios = [
+        [
+            row["parameter"].removeprefix("log odds on "),
+            row["class"],
+            *(odds(row[name]) for name in ("estimate", "lower", "upper")),
+        ]
+        for row in frame[frame["block"] == "class_effects"].astype({"class": str}).to_dict("records")
+    ]
+    heading = Heading(f"Odds ratios against class {fit.classes}, per unit of the covariate")
+    return [heading, Grid(["Covariate", "Class", "Odds ratio", "95% from", "to"], ratios, {0, 1})] if ratios else []
+
+
+def with_covariates(analysis: Analysis, fit: Fit) -> Document:
+    """U-GMM has no odds ratios, so they come from the solution that its cross-table is with."""
+    other = _covariate_fit(analysis, fit.classes)
+    if fit.model != "u" or not other or other.degenerate:
+        return []
+    warning = "Its classes were found afresh. The table above shows how far they match U-GMM's."
+    document: Document = [Heading(f"Adding the covariates: {solution_title(other)}"), Paragraph(warning)]
+    return document + class_table(analysis, other) + odds_ratios(analysis, other)
+
+
+def _covariate_fit(analysis: Analysis, count: int) -> Fit | None:
+    fits = [fit for model in ("de", "gp") for fit in analysis.fits_of(model) if fit.classes == count and fit.moves]
+    return fits[0] if fits else None
 
 
 def model_comparison(analysis: Analysis, count: int) -> Document:
@@ -107,7 +123,7 @@ def model_comparison(analysis: Analysis, count: int) -> Document:
         document.append(
             Paragraph(f"GP-GMM against DE-GMM with {classes(count)}: {statistic}. The covariates {verdict}.")
         )
-    other = next((fits[model] for model in ("de", "gp") if model in fits and fits[model].moves), None)
+    other = _covariate_fit(analysis, count)
     if other and other.moves:
         headers = ["People by most likely class", *(f"{other.model.upper()} {k + 1}" for k in range(count))]
         document.append(

@@ -48,8 +48,7 @@ def methods(analysis: Analysis, fit: Fit) -> Document:
         _search(analysis),
         f"We compared class counts by {_tools(analysis)}, guided by Hu, Leite and Gao (2017).",
         f"We retained {solution_title(fit)} (log-likelihood = {fixed(fit.loglik, 2)}, reached by "
-        f"{fit.best_replicated} of "
-        f"{fit.starts} starts{entropy}{f'; class shares {shares}' * (fit.classes > 1)})."
+        f"{fit.best_replicated} of {fit.starts} starts{entropy}{f'; class shares {shares}' * (fit.classes > 1)})."
         if advice.classes
         else "",
     ]
@@ -112,8 +111,7 @@ def checklist(analysis: Analysis, fit: Fit) -> Document:
     ]
     source = (
         "The items follow the Guidelines for Reporting on Latent Trajectory Studies (van de Schoot, Sijbrandij, "
-        "Winter, "
-        "Depaoli and Vermunt, 2017), in our own words."
+        "Winter, Depaoli and Vermunt, 2017), in our own words."
     )
     return [
         Heading("GRoLTS reporting checklist"),

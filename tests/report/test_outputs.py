@@ -6,13 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import WAVES, example_frame
 
 import gmmenum
 from gmmenum import InputError
-from gmmenum.report.document import p_value
+from gmmenum.report.document import figure, p_value
 from gmmenum.report.folder import FIT_FILES, LEDGER, Folder
 
 AWKWARD = ["<b>", "a_b%", "=1+1", r"$\oops{#&~^$", "[x]|*y*"]
@@ -42,6 +43,16 @@ def test_the_folder_holds_what_is_promised(awkward):
     assert people.index[people["class"].isna()].tolist() == [7]
     assert people["class"].value_counts().tolist() == result.analysis.select().assigned
     assert people[["p1", "p2"]].mean().tolist() == pytest.approx(result.analysis.select().proportions)
+
+
+def test_a_report_on_the_unconditional_model_still_has_odds_ratios(tmp_path):
+    frame = example_frame(1100)
+    result = gmmenum.fit(frame, WAVES, covariates="x", models="u,gp", classes="1..2", starts=30, draws=0)
+    result.save(tmp_path)
+    assert result.analysis.recommendation.model == "u"
+    ratio = np.exp(result.analysis.select("gp").estimates.class_effects[0, 0])
+    added = (tmp_path / "report.html").read_text("utf-8").split("Adding the covariates: GP-GMM with 2 classes")[1]
+    assert f">{figure(ratio)}<" in added.split("Odds ratios against class 2")[1].split("</table>")[0]
 
 
 def test_users_text_stays_text(awkward):
