@@ -30,7 +30,7 @@ if __name__ == "__main__":
     arguments.add_argument("--sets", type=int, default=200)
     options = arguments.parse_args()
     # The search was tuned on other seeds.
-    fits = [fit for each in run_cases("search", compare, range(1000, 1000 + options.sets), options) for fit in each]
+    fits = [fit for each in run_cases("search", compare, range(2000, 2000 + options.sets), options) for fit in each]
     table = []
     for label, too_many in ("Two classes up to the true count", False), ("One class too many", True):
         chosen = [fit for fit in fits if fit[1] == too_many]

@@ -11,6 +11,7 @@ from gmmenum.model.parameters import Floats, softmax
 N_DIRECTIONS = 96
 N_DEPTHS = 24
 MOST_CELLS = 200_000
+BAND_WIDTHS = (1, 2, 3, 4, 5, 7, 9, 13, 18, 25, 35, 50)
 
 
 class Leads:
@@ -31,14 +32,15 @@ class Leads:
             self._losses = np.log((priors * densities).sum(axis=0) / densities[host])
         self.outliers = np.argsort((self._losses - (self._pulls**2).sum(axis=1) / 2).round(6), kind="stable")
         if layout.n_covariates:
-            self.thresholds, self.threshold_means = self._rank_thresholds(layout.covariates, rng)
+            self._sweep(layout.covariates, rng)
+            self.thresholds, self.threshold_means = self._rank_thresholds()
 
     def means_of(self, people: NDArray[np.intp]) -> Floats:
         """The growth means that suit each of these people best."""
         return self._host_means + self._pulls[people] @ self._to_means
 
-    def _rank_thresholds(self, covariates: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Logits (covariates, 1) that rise by 1 across their gap, best first; and the growth means beyond each."""
+    def _sweep(self, covariates: Floats, rng: np.random.Generator) -> None:
+        """Line people up along some directions, and rate a new class of everyone before each gap."""
         n_people, n_covariates = covariates.shape
         directions = np.array([[1.0], [-1.0]])
         if n_covariates > 1:
@@ -57,15 +59,41 @@ class Leads:
         sizes = np.maximum(counts - (counts**2 + np.cumsum(positions[:, :-1], axis=1) ** 2) / n_people, counts / 20)
         gains = (pulls**2).sum(axis=0) / (2 * (counts if self._losses.any() else sizes))
         gains -= np.cumsum(self._losses[order[:, :-1]], axis=1)
-        gains = np.where(np.diff(positions) < -1e-6, gains.round(6), -np.inf)
+        self._gains = np.where(np.diff(positions) < -1e-6, gains.round(6), -np.inf)
+        self._directions, self._positions, self._running_pulls = directions, positions, pulls
 
-        edges = np.unique(np.geomspace(1, 0.6 * n_people, N_DEPTHS).astype(int)) - 1
+    def _logits(self, line: NDArray[np.intp], cut: NDArray[np.intp]) -> Floats:
+        """Logits (covariates, 1) that rise by 1 across these gaps."""
+        upper, lower = self._positions[line, cut], self._positions[line, cut + 1]
+        return (
+            np.column_stack([self._directions[line], -(upper + lower) / 2]) / np.maximum(upper - lower, 1e-6)[:, None]
+        )
+
+    def _rank_thresholds(self) -> tuple[Floats, Floats]:
+        """The thresholds' logits, best first; and the growth means beyond each."""
+        gains = self._gains
+        edges = np.unique(np.geomspace(1, 0.6 * len(self._pulls), N_DEPTHS).astype(int)) - 1
         cuts = np.column_stack([low + gains[:, low:high].argmax(axis=1) for low, high in pairwise(edges)])
         ranked = np.argsort(-np.take_along_axis(gains, cuts, axis=1), axis=None, kind="stable")
         line, cut = ranked // cuts.shape[1], cuts.ravel()[ranked]
         # Many directions cut off the same few people.
         distinct = np.sort(np.unique(gains[line, cut], return_index=True)[1])
         line, cut = line[distinct], cut[distinct]
-        logits = np.column_stack([directions[line], -(positions[line, cut] + positions[line, cut + 1]) / 2])
-        logits /= np.maximum(positions[line, cut] - positions[line, cut + 1], 1e-6)[:, None]
-        return logits, self._host_means + (pulls[:, line, cut] / counts[cut]).T @ self._to_means
+        pulls = self._running_pulls[:, line, cut] / (cut + 1)
+        return self._logits(line, cut), self._host_means + pulls.T @ self._to_means
+
+    def bands(self, count: int) -> tuple[Floats, Floats, Floats]:
+        """The most promising few neighbours between two thresholds: the logits of both, and their growth means."""
+        running, gains, found = self._running_pulls, self._gains, []
+        for width in (each for each in BAND_WIDTHS if each < gains.shape[1]):
+            pulls = running[..., width:] - running[..., :-width]
+            # The people on either side become two classes, which gains something too.
+            totals = (pulls**2).sum(axis=0) / (2 * width) + np.minimum(gains[:, width:], gains[:, :-width])
+            totals = totals.round(5).ravel()
+            best = np.flatnonzero((totals >= np.sort(totals)[-count:][0]) & np.isfinite(totals))
+            found.append([totals[best], *np.divmod(best, pulls.shape[2]), np.full(len(best), width)])
+        totals, *places = (np.concatenate(each) for each in zip(*found, strict=True))
+        chosen = np.unique(-totals, return_index=True)[1][:count]
+        line, cut, widths = (each[chosen] for each in places)
+        pulls = (running[:, line, cut + widths] - running[:, line, cut]) / widths
+        return self._logits(line, cut + widths), self._logits(line, cut), self._host_means + pulls.T @ self._to_means

@@ -68,6 +68,8 @@ class Search:
             ranks = slice(self._n_cuts, self._n_cuts + max(n_starts // 25, 8))
             self._n_cuts = ranks.stop
             self.run(self.proposer.cut_off(self.parent, ranks), SHARP)
+            if self.n_classes == 3 and n_starts >= 100 and not ranks.start:
+                self.run(self.proposer.banded(self.problem, n_starts // 25), SHARP)
             self._sharpen(max(n_starts // 10 - 8, 2))
 
     def _vary(self, count: int) -> None:

@@ -72,6 +72,14 @@ class Proposer:
         rows[:, -1, self.layout.n_first :] += 2 * DECISIVE * thresholds
         return self._loosen(rows)
 
+    def banded(self, problem: Problem, count: int) -> Floats:
+        """Three classes side by side along the covariates, with a few neighbours who are alike in the middle."""
+        outer, inner, means = Leads(problem, self.one_class[None], self.rng).bands(count)
+        rows = np.tile(self.one_class, (len(means), 3, 1))
+        rows[:, 1, self.means] = means
+        rows[:, 1:, self.layout.n_first :] = 2 * DECISIVE * np.stack([outer, outer + inner], axis=1)
+        return self._loosen(rows)
+
     def replace_class(self, rows: Floats) -> Floats:
         """Drop one class of each solution, and add another."""
         order = self.rng.random(rows.shape[:2]).argsort(axis=1)
