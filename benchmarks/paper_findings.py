@@ -146,7 +146,7 @@ def study_2(rates, sizes):
     yield "BIC is better with a shared growth covariance", *rates.better("shared", "free", "BIC")
     for criterion in "ABIC", "LMR":
         yield (
-            f"{criterion}: U is better, except at MD 1.3 with N = 400",
+            f"{criterion}: U is better only where MD is above 1.3 or N above 400",
             *rates.only_there("U", "GP and DE", criterion, f"not ({HARDEST})"),
         )
     yield "ABIC is almost always right (95 or more) at MD 3.9 with N = 2,000", *rates.at_least(95, "ABIC", EASIEST)
