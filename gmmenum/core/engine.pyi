@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmenum.core.inputs import Grouping, Wiring
+from gmmenum.core.inputs import Grouping, PerPerson, Wiring
 from gmmenum.model.parameters import Floats
 
 class Sample:
@@ -12,7 +12,7 @@ class Sample:
 class Likelihood:
     def __init__(self, sample: Sample, wiring: Wiring, stop: bytearray) -> None: ...
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]: ...
-    def by_person(self, points: Floats, scores: bool) -> Floats: ...
+    def by_person(self, points: Floats, what: PerPerson) -> Floats: ...
 
 class Optimiser:
     def __init__(self, likelihood: Likelihood, curvature: Floats) -> None: ...

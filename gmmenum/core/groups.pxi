@@ -1,6 +1,6 @@
 # One group's part of the log-likelihood and its gradient.
 #
-# `add_people` is the definition. The two pooled forms reach the same sum sooner: within a group, a class's
+# `add_people` is the definition. The pooled forms reach the same sum sooner: within a group, a class's
 # log density relative to class 0 is linear in the row (when only means differ) or in the row's products.
 
 cdef struct Workspace:
@@ -18,8 +18,8 @@ cdef struct Workspace:
 
 cdef int build_workspace(Workspace* work, Arena arena, Model* model, Sample sample) except -1:
     cdef int width = sample.n_columns + sample.n_covariates + 1
-    cdef int per_class = width if sample.has_products else 1
-    cdef int table = model.n_classes * sample.most_features
+    cdef int q = model.n_factors, per_class = max(width if sample.has_products else 0, q)
+    cdef int table = model.n_classes * (sample.most_features + q * (q + 1)) + q * width
     work.solution_size = sample.n_columns + MOST_FACTORS
     work.row = arena.vectors(2 * width + model.n_classes * (1 + BLOCK) + 2 * table + per_class * width)
     work.error = work.row + width
@@ -46,23 +46,30 @@ cdef inline void load_row(vec* row, real* values, int width) noexcept nogil:
         row[a] = splat(values[a])
 
 
+cdef inline vec weigh_classes(Model* model, Workspace* work, Group* group, real* row, int q, int r) noexcept nogil:
+    """One person's log sum_k exp(logit_k) density_k. Their posterior is left in `shares`."""
+    cdef int k
+    cdef Class* each
+    cdef vec distance
+    load_row(work.row, row, group.width)
+    for k in range(model.n_classes):
+        each = model.classes + k
+        subtract_mean(model, each, group, work.row, work.error, q)
+        distance = solve(each.covariance, group, work.error, solution(work, k), q, r)
+        work.shares[k] = dot(each.logits, work.row + group.n_waves, model.n_covariates + 1)
+        work.shares[k] -= splat(0.5) * (distance + each.covariance.log_determinant)
+    return normalise(work.shares, model.n_classes)
+
+
 cdef inline vec add_people(Model* model, Workspace* work, Group* group, int q, int r) noexcept nogil:
-    """Sum log sum_k exp(logit_k) density_k, person by person. The last one's posterior stays in `shares`."""
     cdef int i, k
     cdef Class* each
     cdef Solved solved
-    cdef vec distance, total = splat(0)
+    cdef vec total = splat(0)
     cdef vec* counts = work.sums
     clear(counts, model.n_classes)
     for i in range(group.n_people):
-        load_row(work.row, group.rows + i * group.width, group.width)
-        for k in range(model.n_classes):
-            each = model.classes + k
-            subtract_mean(model, each, group, work.row, work.error, q)
-            distance = solve(each.covariance, group, work.error, solution(work, k), q, r)
-            work.shares[k] = dot(each.logits, work.row + group.n_waves, model.n_covariates + 1)
-            work.shares[k] -= splat(0.5) * (distance + each.covariance.log_determinant)
-        total += normalise(work.shares, model.n_classes)
+        total += weigh_classes(model, work, group, group.rows + i * group.width, q, r)
         for k in range(model.n_classes):
             each, solved = model.classes + k, solution(work, k)
             add_mean_gradient(model, each, group, solved, work.row, work.shares[k], q)
@@ -113,19 +120,10 @@ cdef inline vec add_linear_rivals(Model* model, Workspace* work, Group* group, i
                 total += (each.means[a] - first.means[a]) * group.loadings[j * q + a]
             work.error[j] = total
         distance = solve(first.covariance, group, work.error, gap, q, r)
-        for j in range(n_waves):
-            coefficients[j] = gap.waves[j]
-        coefficients += n_waves
-        for j in range(n_covariates):
-            total = each.logits[j]
-            for a in range(q):
-                total -= gap.factors[a] * first.effects[a * n_covariates + j]
-            coefficients[j] = total
-        coefficients[n_covariates] = each.logits[n_covariates] - dot(gap.factors, first.means, q) - splat(0.5) * distance
-        if first.direct:
-            for j in range(n_waves):
-                for a in range(n_covariates + 1):
-                    coefficients[a] -= gap.waves[j] * first.direct[group.waves[j] * (n_covariates + 1) + a]
+        project(model, group, gap, coefficients, q)
+        for j in range(n_covariates + 1):
+            coefficients[n_waves + j] += each.logits[j]
+        coefficients[width - 1] -= splat(0.5) * distance
 
     total = softmax_sums(group.rows, group.n_people, width, model.n_classes - 1, work.coefficients, work.sums, work.tiles)
 
@@ -201,32 +199,6 @@ cdef inline vec add_quadratic_rivals(Model* model, Workspace* work, Group* group
         add_logit_gradient(model, each, work.row + n_waves, splat(1))
         add_determinant_gradient(each.covariance, group, sums[n_products - 1], q, r)
     return total
-
-
-cdef inline vec add_group_of_shape(
-    Model* model, Workspace* work, Group* group, bint pool, bint is_new, int q, int r
-) noexcept nogil:
-    cdef vec total
-    cdef int k
-    for k in range(model.n_covariances if is_new else 0):
-        factorise(model.classes[k].covariance, group, q, r)
-    if not pool or not (model.only_means_differ or group.products):
-        total = add_people(model, work, group, q, r)
-    else:
-        total = add_first_class(model, work, group, q, r)
-        if not model.only_means_differ:
-            total += add_quadratic_rivals(model, work, group, q, r)
-        elif model.n_classes > 1:
-            total += add_linear_rivals(model, work, group, q, r)
-    return total - splat(0.5 * LOG_2PI * group.n_people * group.n_waves)
-
-
-cdef vec add_group(Model* model, Workspace* work, Group* group, bint pool, bint is_new) noexcept nogil:
-    """`is_new` is false when the last group had the same waves and times."""
-    # Constant sizes let the compiler unroll the usual model.
-    if model.n_factors == 2 and model.n_random == 2:
-        return add_group_of_shape(model, work, group, pool, is_new, 2, 2)
-    return add_group_of_shape(model, work, group, pool, is_new, model.n_factors, model.n_random)
 
 
 cdef vec add_priors(Model* model, Workspace* work, real* predictors, int n_rows, int copies) noexcept nogil:

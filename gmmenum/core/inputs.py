@@ -1,6 +1,7 @@
 """The arrays that the compiled core reads."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from gmmenum.model.parameters import Floats
 
 Ints = NDArray[np.intc]
+PerPerson = Literal["scores", "posteriors", "logliks", "pulls"]
 
 # Short sums keep single precision accurate, and the core looks for Ctrl-C between groups.
 LARGEST_GROUP = 2048
@@ -57,11 +59,13 @@ def _runs(keys: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]
     return firsts, np.diff(firsts, append=len(keys))
 
 
-def group_people(observed: NDArray[np.bool_], loadings: Floats, covariates: Floats, products: bool) -> Grouping:
+def group_people(
+    observed: NDArray[np.bool_], loadings: Floats, covariates: Floats, differing: frozenset[str] = frozenset()
+) -> Grouping:
     """Group neighbours who share their waves and times. Sorting people first makes the groups large.
 
     `loadings` is (n_columns, n_factors), or (n_people, n_columns, n_factors) for personal times.
-    `products` says that classes differ in more than their means.
+    `differing` names what differs between classes besides their means.
     """
     n_columns = observed.shape[1]
     personal = loadings.ndim == 3
@@ -71,6 +75,8 @@ def group_people(observed: NDArray[np.bool_], loadings: Floats, covariates: Floa
     n_waves = patterns.sum(axis=1)
 
     width = n_waves + covariates.shape[1] + 1
+    # Factor scores serve class covariances better, wherever the waves can determine them.
+    products = n_waves < loadings.shape[-1] if differing == {"covariance"} else bool(differing)
     pays = products & (counts > 3 * width) & (width**2 < 60 * n_waves)
     pays &= np.cumsum(pays * counts * width**2 // 2) < MOST_PRODUCTS
 

@@ -8,6 +8,53 @@ cdef inline void add_compensated(vec* total, vec term) noexcept nogil:
     total[1] = term - (total[0] - before)
 
 
+cdef inline vec add_group_of_shape(
+    Model* model, Workspace* work, Group* group, bint pool, bint is_new, int q, int r
+) noexcept nogil:
+    cdef Basis basis
+    cdef vec total
+    cdef int k
+    for k in range(model.n_covariances if is_new else 0):
+        factorise(model.classes[k].covariance, group, q, r)
+    if pool and not (model.only_means_differ or group.products):
+        pool = model.only_factors_differ and model.shared_effects and find_basis(model, work, group, &basis, q, r)
+    if not pool:
+        total = add_people(model, work, group, q, r)
+    else:
+        total = add_first_class(model, work, group, q, r)
+        if model.only_means_differ:
+            if model.n_classes > 1:
+                total += add_linear_rivals(model, work, group, q, r)
+        elif group.products:
+            total += add_quadratic_rivals(model, work, group, q, r)
+        else:
+            total += add_factor_rivals(model, work, group, &basis, q, r)
+    return total - splat(0.5 * LOG_2PI * group.n_people * group.n_waves)
+
+
+cdef vec add_group(Model* model, Workspace* work, Group* group, bint pool, bint is_new) noexcept nogil:
+    """`is_new` is false when the last group had the same waves and times."""
+    # Constant sizes let the compiler unroll the usual model.
+    if model.n_factors == 2 and model.n_random == 2:
+        return add_group_of_shape(model, work, group, pool, is_new, 2, 2)
+    return add_group_of_shape(model, work, group, pool, is_new, model.n_factors, model.n_random)
+
+
+cdef vec person_loglik(Model* model, Workspace* work, Group* person, bint is_new) noexcept nogil:
+    """Without the gradient, and so several times sooner than `add_group`."""
+    cdef int k, q = model.n_factors, r = model.n_random
+    cdef vec total
+    for k in range(model.n_covariances if is_new else 0):
+        factorise(model.classes[k].covariance, person, q, r)
+    if q == 2 and r == 2:
+        total = weigh_classes(model, work, person, person.rows, 2, 2)
+    else:
+        total = weigh_classes(model, work, person, person.rows, q, r)
+    for k in range(model.n_classes):
+        work.sums[k] = dot(model.classes[k].logits, work.row + person.n_waves, model.n_covariates + 1)
+    return total - normalise(work.sums, model.n_classes) - splat(0.5 * LOG_2PI * person.n_waves)
+
+
 cdef void load_lanes(vec* parameters, const double* points, Py_ssize_t n_points, int size) noexcept nogil:
     cdef int lane, j
     for lane in range(LANES):
@@ -79,15 +126,23 @@ cdef class Likelihood:
                         gradient[first + lane, j] = lanes_of(parameters + size + j)[lane]
         return logliks, gradients
 
-    def by_person(self, const double[:, ::1] points, bint scores):
-        """Return each person's scores (n_points, n_people, n_parameters), or else posterior (..., n_classes)."""
-        cdef int size = self.checked_size(points.shape[1])
-        cdef int g, i, j, lane, width = size if scores else self.model.n_classes
+    def by_person(self, const double[:, ::1] points, str what):
+        """Return (n_points, n_people, width): "scores", "posteriors", "logliks" or "pulls".
+
+        Pulls are the derivatives of class 0's log density in its growth means.
+        """
+        cdef int size = self.checked_size(points.shape[1]), g, i, j, lane
+        cdef int width = {"scores": size, "posteriors": self.model.n_classes, "logliks": 1, "pulls": self.model.n_factors}[what]
+        cdef bint scores = what == "scores"
         cdef Py_ssize_t batch, first, at, n_points = points.shape[0]
         cdef Group person
         cdef Arena arena = Arena()
         cdef vec* parameters = arena.vectors(size)
-        cdef vec* values = parameters if scores else self.work.shares
+        cdef vec* values = parameters
+        if what == "posteriors":
+            values = self.work.shares
+        elif what == "pulls":
+            values = solution(&self.work, 0).factors
         results = np.empty((n_points, self.sample.n_people, width))
         cdef double[:, :, ::1] result = results
         with nogil:
@@ -101,11 +156,13 @@ cdef class Likelihood:
                     person = self.sample.groups[g]
                     person.n_people = 1
                     for i in range(self.sample.groups[g].n_people):
-                        clear_gradient(&self.model)
-                        add_group(&self.model, &self.work, &person, False, i == 0)
                         if scores:
+                            clear_gradient(&self.model)
+                            add_group(&self.model, &self.work, &person, False, i == 0)
                             add_priors(&self.model, &self.work, person.rows + person.n_waves, 1, 1)
-                            collect_gradient(&self.model, values)
+                            collect_gradient(&self.model, parameters)
+                        else:
+                            parameters[0] = person_loglik(&self.model, &self.work, &person, i == 0)
                         for lane in range(min(LANES, n_points - first)):
                             for j in range(width):
                                 result[first + lane, at, j] = lanes_of(values + j)[lane]

@@ -15,7 +15,7 @@ cdef struct Class:
 cdef struct Model:
     int n_classes, n_covariances, n_factors, n_random, n_covariates, n_columns
     int n_parameters, n_slots, n_links
-    bint only_means_differ, only_factors_differ
+    bint only_means_differ, only_factors_differ, shared_effects
     const int* links  # (n_links, 2): slot, parameter
     real* link_weights
     real* floors
@@ -46,7 +46,8 @@ cdef int build_model(Model* model, Arena arena, wiring, Sample sample) except -1
 
     k = model.n_classes - 1
     model.n_covariances = 1 if offsets[k, 3] == offsets[0, 3] and offsets[k, 4] == offsets[0, 4] else k + 1
-    model.only_means_differ = model.n_covariances == 1 and offsets[k, 1] == offsets[0, 1]
+    model.shared_effects = offsets[k, 1] == offsets[0, 1]
+    model.only_means_differ = model.n_covariances == 1 and model.shared_effects
     model.only_factors_differ = offsets[k, 2] == offsets[0, 2] and offsets[k, 4] == offsets[0, 4]
     model.residual_precisions = arena.vectors(2 * n_columns)
     model.log_residuals = model.residual_precisions + n_columns
@@ -141,6 +142,27 @@ cdef inline void subtract_mean(Model* model, Class* each, Group* group, vec* row
     if each.direct:
         for j in range(n_waves):
             error[j] -= dot(each.direct + group.waves[j] * (n_covariates + 1), predictors, n_covariates + 1)
+
+
+cdef inline void project(Model* model, Group* group, Solved solved, vec* coefficients, int q) noexcept nogil:
+    """The coefficients on a row that give solved' (outcomes - class 0's mean)."""
+    cdef int j, a, n_covariates = model.n_covariates, n_waves = group.n_waves
+    cdef Class* first = model.classes
+    cdef vec total
+    for j in range(n_waves):
+        coefficients[j] = solved.waves[j]
+    coefficients += n_waves
+    for j in range(n_covariates):
+        total = splat(0)
+        for a in range(q):
+            total -= solved.factors[a] * first.effects[a * n_covariates + j]
+        coefficients[j] = total
+    coefficients[n_covariates] = -dot(solved.factors, first.means, q)
+    for a in range(n_covariates + 1 if first.direct else 0):
+        total = coefficients[a]
+        for j in range(n_waves):
+            total -= solved.waves[j] * first.direct[group.waves[j] * (n_covariates + 1) + a]
+        coefficients[a] = total
 
 
 cdef inline void add_factor_gradient(

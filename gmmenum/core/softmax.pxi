@@ -3,19 +3,42 @@
 
 cdef enum:
     HALF_TILE = 4
-    BLOCK = 4 * TILE
+    BLOCK = 8 * TILE
 
 
-cdef inline void find_logits(real* features, int n_features, vec* coefficients, vec* logits) noexcept nogil:
+cdef inline int whole_tiles(int n_people) noexcept nogil:
+    """The rows of the next block."""
+    return (min(n_people, BLOCK) + TILE - 1) // TILE * TILE
+
+
+cdef inline void find_logits(
+    real* features, int count, int stride, int n_features, vec* coefficients, vec* logits
+) noexcept nogil:
     cdef vec value[TILE]
-    cdef int i, f
-    for i in range(TILE):
-        value[i] = coefficients[n_features - 1]
-    for f in range(n_features - 1):
+    cdef int i, f, tile
+    for tile in range(count // TILE):
         for i in range(TILE):
-            value[i] += coefficients[f] * features[i * n_features + f]
-    for i in range(TILE):
-        logits[i] = value[i]
+            value[i] = coefficients[n_features - 1]
+        for f in range(n_features - 1):
+            for i in range(TILE):
+                value[i] += coefficients[f] * features[i * stride + f]
+        for i in range(TILE):
+            logits[tile * TILE + i] = value[i]
+        features += TILE * stride
+
+
+cdef inline bint may_overflow(vec* logits, int n_tiles, int n_rivals) noexcept nogil:
+    """Whether the product of four people's totals could, with up to 32 classes."""
+    cdef vec top[HALF_TILE]
+    cdef int i, k, tile
+    for i in range(HALF_TILE):
+        top[i] = splat(0)
+    for k in range(n_rivals):
+        for tile in range(n_tiles):
+            for i in range(HALF_TILE):
+                top[i] = larger(larger(logits[tile * TILE + i], logits[tile * TILE + HALF_TILE + i]), top[i])
+        logits += BLOCK
+    return any_above(larger(larger(top[0], top[1]), larger(top[2], top[3])), 26 if sizeof(real) == 4 else 200)
 
 
 cdef inline void shift_logits(vec* logits, int n_rivals, vec* totals, Product* evidence) noexcept nogil:
@@ -60,56 +83,70 @@ cdef inline void invert_totals(vec* totals, Product* evidence) noexcept nogil:
         both[i] = totals[2 * i] * totals[2 * i + 1]
         inverse = splat(1) / both[i]
         totals[2 * i], totals[2 * i + 1] = inverse * totals[2 * i + 1], inverse * totals[2 * i]
-    multiply(evidence, (both[0] * both[1]) * (both[2] * both[3]))
+    multiply(evidence, both[0] * both[1])
+    multiply(evidence, both[2] * both[3])
 
 
-cdef inline void add_weighted(real* features, int n_features, vec* terms, vec* inverses, vec* sums) noexcept nogil:
+cdef inline void share_out(vec* terms, int n_people, int n_rivals, vec* totals, Product* evidence) noexcept nogil:
+    """From a block's logits, in powers of two: a rival's share of a person is then terms * totals."""
+    cdef int i, k, tile, n_tiles = whole_tiles(n_people) // TILE
+    # Rows that only fill the last tile go wholly to class 0, and so add nothing.
+    for k in range(n_rivals):
+        for i in range(n_people, n_tiles * TILE):
+            terms[k * BLOCK + i] = negligible_power()
+    if may_overflow(terms, n_tiles, n_rivals):
+        for tile in range(n_tiles):
+            shift_logits(terms + tile * TILE, n_rivals, totals + tile * TILE, evidence)
+    else:
+        for tile in range(n_tiles):
+            for i in range(TILE):
+                totals[tile * TILE + i] = splat(1)
+    for k in range(n_rivals):
+        for tile in range(2 * n_tiles):
+            add_terms(terms + k * BLOCK + tile * HALF_TILE, totals + tile * HALF_TILE)
+    for tile in range(n_tiles):
+        invert_totals(totals + tile * TILE, evidence)
+
+
+cdef inline void add_weighted(
+    real* features, int count, int stride, int n_features, vec* weights, vec* factors, vec* sums
+) noexcept nogil:
+    """Add up the rows, times their `weights` and any `factors`."""
     cdef vec share[TILE]
     cdef vec even, odd
-    cdef int i, f
-    for i in range(TILE):
-        share[i] = terms[i] * inverses[i]
-    sums[n_features - 1] += tile_sum(share)
-    for f in range(n_features - 1):
-        even = sums[f] + share[0] * features[f]
-        odd = share[1] * features[n_features + f]
-        for i in range(1, HALF_TILE):
-            even += share[2 * i] * features[2 * i * n_features + f]
-            odd += share[2 * i + 1] * features[(2 * i + 1) * n_features + f]
-        sums[f] = even + odd
+    cdef int i, f, tile
+    for tile in range(count // TILE):
+        for i in range(TILE):
+            share[i] = weights[tile * TILE + i] * factors[tile * TILE + i] if factors else weights[tile * TILE + i]
+        sums[n_features - 1] += tile_sum(share)
+        for f in range(n_features - 1):
+            even = sums[f] + share[0] * features[f]
+            odd = share[1] * features[stride + f]
+            for i in range(1, HALF_TILE):
+                even += share[2 * i] * features[2 * i * stride + f]
+                odd += share[2 * i + 1] * features[(2 * i + 1) * stride + f]
+            sums[f] = even + odd
+        features += TILE * stride
 
 
 cdef inline vec softmax_sums_of_width(
-    real* features, int n_people, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* terms
+    real* features, int n_people, int width, int n_rivals, vec* coefficients, vec* sums, vec* terms
 ) noexcept nogil:
     cdef Product evidence
     cdef vec totals[BLOCK]
-    cdef int i, k, tile, n_tiles
+    cdef int i, k, count
     start_product(&evidence)
-    for i in range(n_rivals * n_features):
+    for i in range(n_rivals * width):
         coefficients[i] *= LOG2_E
         sums[i] = splat(0)
     while n_people > 0:
-        n_tiles = (min(n_people, BLOCK) + TILE - 1) // TILE
+        count = whole_tiles(n_people)
         for k in range(n_rivals):
-            for tile in range(n_tiles):
-                i = tile * TILE
-                find_logits(features + i * n_features, n_features, coefficients + k * n_features, terms + k * BLOCK + i)
-            # Rows that only fill the last tile go wholly to class 0, and so add nothing.
-            for i in range(n_people, n_tiles * TILE):
-                terms[k * BLOCK + i] = negligible_power()
-        for tile in range(n_tiles):
-            shift_logits(terms + tile * TILE, n_rivals, totals + tile * TILE, &evidence)
+            find_logits(features, count, width, width, coefficients + k * width, terms + k * BLOCK)
+        share_out(terms, n_people, n_rivals, totals, &evidence)
         for k in range(n_rivals):
-            for tile in range(2 * n_tiles):
-                add_terms(terms + k * BLOCK + tile * HALF_TILE, totals + tile * HALF_TILE)
-        for tile in range(n_tiles):
-            invert_totals(totals + tile * TILE, &evidence)
-        for k in range(n_rivals):
-            for tile in range(n_tiles):
-                i = tile * TILE
-                add_weighted(features + i * n_features, n_features, terms + k * BLOCK + i, totals + i, sums + k * n_features)
-        features += BLOCK * n_features
+            add_weighted(features, count, width, width, terms + k * BLOCK, totals, sums + k * width)
+        features += BLOCK * width
         n_people -= BLOCK
     return log_of(&evidence)
 
@@ -134,6 +171,9 @@ cdef inline vec normalise(vec* log_weights, int count) noexcept nogil:
     cdef vec top = log_weights[0]
     cdef vec total = splat(0)
     cdef int k
+    if count == 1:
+        log_weights[0] = splat(1)
+        return top
     for k in range(1, count):
         top = larger(top, log_weights[k])
     for k in range(count):

@@ -24,7 +24,7 @@ def describe(
 ) -> tuple[Fit, NDArray[np.int8]]:
     """The fit, and everyone's most likely class. A `brief` fit holds only what a recommendation reads."""
     n_classes, layout = maximum.n_classes, problem.layout(maximum.n_classes)
-    posteriors = problem.posteriors(n_classes, maximum.point[None])[0]
+    posteriors = problem.by_person(n_classes, maximum.point[None], "posteriors")[0]
     # Largest class first: unlike an order by level, this survives any change of units or origin.
     order = np.argsort(-posteriors.sum(axis=0).round(6), kind="stable")
     posteriors, rows = posteriors[:, order], layout.rows(maximum.point)[order]

@@ -51,7 +51,7 @@ class Searches:
     ) -> None:
         self.data, self.settings, self.workers, self._found = data, settings, workers, found
         self.wave_names = wave_names or [f"wave {j + 1}" for j in range(data.n_waves)]
-        # DE starts from GP's solution, which is nested in it.
+        # DE also starts from the solutions of GP, which is nested in it.
         needed = {*settings.models, "gp"} if "de" in settings.models else settings.models
         self.chains = {model: Chain(model, settings.most_classes) for model in MODELS if model in needed}
 
@@ -114,10 +114,10 @@ class Searches:
         if chain.model == "de":
             self.chains["gp"].settled[count].wait()
             if count in self.chains["gp"].maxima:
-                direct = chain.problem.layout(count).block["direct"]
-                nested = np.insert(
-                    self.chains["gp"].rows(count), [direct.start] * (direct.stop - direct.start), 0, axis=1
-                )
+                smaller, direct = self.chains["gp"], chain.problem.layout(count).block["direct"]
+                points = np.vstack([smaller.maxima[count].point, smaller.maxima[count].runners_up])
+                rows = smaller.problem.layout(count).rows(points)
+                nested = np.insert(rows, [direct.start] * (direct.stop - direct.start), 0, axis=2)
         rng = np.random.default_rng(self._seed(chain.model, count, 0))
         with chain.problem.core_for_task():
             return find_maximum(chain.problem, chain.rows(count - 1), self.settings.starts, rng, nested)

@@ -46,7 +46,7 @@ def posteriors(parameters: Parameters, data: Observations) -> Floats:
         floors=np.zeros(data.n_waves),
     )
     loadings = polynomial(np.nan_to_num(data.times), n_factors)
-    grouping = group_people(data.observed, loadings, data.covariates[:, :n_covariates], products=False)
+    grouping = group_people(data.observed, loadings, data.covariates[:, :n_covariates])
     sample = core.double.Sample(grouping, np.ascontiguousarray(data.outcomes))
-    found: Floats = core.double.Likelihood(sample, wiring, bytearray(1)).by_person(point[None], False)[0]
+    found: Floats = core.double.Likelihood(sample, wiring, bytearray(1)).by_person(point[None], "posteriors")[0]
     return found

@@ -42,7 +42,7 @@ def climb(
                     *maximise(batch.points, batch.scales, pace.tolerance, passes, pace.slack, bar, goal, trust_leader)
                 )
                 if not pace.exact:
-                    _rescore(problem, n_classes, climbs)
+                    _rescore(problem, n_classes, climbs, max(0.004, 4 * pace.tolerance))
                 fallen = collapsed(layout, climbs.points)
             if not fallen.any():
                 break
@@ -57,9 +57,9 @@ def climb(
     return sum(others, first)
 
 
-def _rescore(problem: Problem, n_classes: int, climbs: Climbs) -> None:
+def _rescore(problem: Problem, n_classes: int, climbs: Climbs, allowed: float) -> None:
     """Single precision blurs long sums and steep logits, so measure the contenders among those again."""
     blur = 1e-7 * (3 * problem.n_observations + problem.n_people * np.abs(climbs.points).max(axis=1))
-    unsure = (blur > 0.004) & (climbs.logliks > climbs.best_loglik - 1 - 10 * blur.max())
+    unsure = (blur > allowed) & (climbs.logliks > climbs.best_loglik - 1 - 10 * blur.max())
     if unsure.any():
         climbs.logliks[unsure] = problem.logliks(n_classes, climbs.points[unsure])

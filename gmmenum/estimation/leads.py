@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gmmenum.estimation.problem import Problem
-from gmmenum.model.parameters import Floats, softmax
+from gmmenum.model.parameters import Floats
 
 N_DIRECTIONS = 96
 N_DEPTHS = 24
@@ -21,15 +21,13 @@ class Leads:
         layout, means = problem.layout(len(parent)), slice(problem.spec.n_class_means)
         self.host = host = int(layout.shares(parent, 1000).round(6).argmax())
         alone = parent[host, : layout.n_first]
-        root = np.linalg.cholesky(problem.information(1, alone)[means, means] / problem.n_people)
+        root = np.linalg.cholesky(problem.information(1, alone, means.stop) / problem.n_people)
         self._to_means = np.linalg.inv(root)
         self._host_means = alone[means]
-        self._pulls = problem.scores(1, alone)[:, means] @ self._to_means.T
+        self._pulls = problem.by_person(1, alone[None], "pulls")[0, :, means] @ self._to_means.T
         self._losses = np.zeros(problem.n_people)  # from moving a person into the host class
         if len(parent) > 1:
-            densities = problem.densities(len(parent), parent[None])[0].T
-            priors = softmax(parent[:, layout.n_first : -1] @ layout.covariates.T + parent[:, -1:], axis=0)
-            self._losses = np.log((priors * densities).sum(axis=0) / densities[host])
+            self._losses = (problem.person_logliks(parent[None]) - problem.person_logliks(parent[None, [host]]))[0]
         self.outliers = np.argsort((self._losses - (self._pulls**2).sum(axis=1) / 2).round(6), kind="stable")
         if layout.n_covariates:
             self._sweep(layout.covariates, rng)
@@ -53,7 +51,7 @@ class Leads:
         positions = directions @ covariates.T
         order = np.argsort(-positions, axis=1)
         positions = np.take_along_axis(positions, order, axis=1)
-        pulls = np.cumsum(self._pulls.T[:, order[:, :-1]], axis=2)
+        pulls = np.cumsum(self._pulls.T.take(order[:, :-1], axis=1), axis=2)
         counts = np.arange(1, n_people)
         # Refitting the old classes takes back part of a large group's difference: its share, and its slope on x.
         sizes = np.maximum(counts - (counts**2 + np.cumsum(positions[:, :-1], axis=1) ** 2) / n_people, counts / 20)

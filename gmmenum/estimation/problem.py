@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gmmenum import core
-from gmmenum.core.inputs import group_people
+from gmmenum.core.inputs import PerPerson, group_people
 from gmmenum.estimation.frame import Frame, standardise
 from gmmenum.estimation.layout import Layout
 from gmmenum.estimation.workers import Workers
@@ -53,7 +53,7 @@ class Problem:
         self._layouts: dict[int, Layout] = {}
         self._curvatures: dict[int, Floats] = {}
         covariates = self.layout(1).covariates
-        self.grouping = group_people(frame.observed, frame.loadings, covariates, not spec.only_means_vary)
+        self.grouping = group_people(frame.observed, frame.loadings, covariates, spec.vary_besides_means)
         self._outcomes, self._samples = frame.outcomes, dict[bool, Any]()
 
         self.one_class_climbs = climbs = self._fit_one_class()
@@ -102,29 +102,27 @@ class Problem:
             logliks = self.likelihood(n_classes).evaluate(points)[0]
         return np.where(np.isnan(logliks), -np.inf, logliks)
 
-    def scores(self, n_classes: int, point: Floats) -> Floats:
-        """Each person's gradient, (N, p), in the frame's order."""
+    def by_person(self, n_classes: int, points: Floats, what: PerPerson) -> Floats:
+        """(n_points, N, width), with people in the frame's order."""
         with self.workers:
-            scores: Floats = self.likelihood(n_classes).by_person(point[None], True)[0]
+            return self.likelihood(n_classes).by_person(points, what)
+
+    def scores(self, n_classes: int, point: Floats) -> Floats:
+        """Each person's gradient, (N, p)."""
+        scores: Floats = self.by_person(n_classes, point[None], "scores")[0]
         return scores
 
-    def posteriors(self, n_classes: int, points: Floats) -> Floats:
-        """Each person's class probabilities, (n_points, N, K), in the frame's order."""
-        with self.workers:
-            return self.likelihood(n_classes).by_person(points, False)
+    def person_logliks(self, rows: Floats) -> Floats:
+        """(n_solutions, N), for rows (n_solutions, K, row size)."""
+        n_classes = rows.shape[1]
+        return self.by_person(n_classes, self.layout(n_classes).points(rows), "logliks")[..., 0]
 
-    def densities(self, n_classes: int, rows: Floats) -> Floats:
-        """Each class's density of each person's outcomes, up to a factor per person."""
-        layout, flat = self.layout(n_classes), rows.copy()
-        flat[..., layout.n_first :] = 0
-        return self.posteriors(n_classes, layout.points(flat))
-
-    def information(self, n_classes: int, point: Floats) -> Floats:
-        """Minus the Hessian, by central differences of the analytic gradient."""
-        steps = 1e-4 * np.eye(len(point))
+    def information(self, n_classes: int, point: Floats, n_first: int | None = None) -> Floats:
+        """Minus the Hessian, or its first rows and columns, by central differences of the analytic gradient."""
+        steps = 1e-4 * np.eye(len(point))[:n_first]
         with self.workers:
             gradients = self.likelihood(n_classes).evaluate(np.concatenate([point - steps, point + steps]))[1]
-        slopes = (gradients[: len(point)] - gradients[len(point) :]) / 2e-4
+        slopes = (gradients[: len(steps), :n_first] - gradients[len(steps) :, :n_first]) / 2e-4
         return (slopes + slopes.T) / 2
 
     def optimiser(self, n_classes: int, exact: bool) -> "core.double.Optimiser":

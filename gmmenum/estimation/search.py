@@ -14,6 +14,7 @@ SAME_MAXIMUM = 0.02
 DEFAULT_STARTS = 400
 FRESH_SHARE = 0.6
 N_POLISHED = 8
+N_RUNNERS_UP = 23
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Maximum:
     converged: bool
     n_starts: int
     replicated: int
+    runners_up: Floats  # points, best first
 
 
 def leaders(climbs: Climbs, count: int, apart: float = SAME_MAXIMUM) -> Climbs:
@@ -95,7 +97,7 @@ class Search:
             if not len(sources):
                 return
             self._sharpened = np.concatenate([self._sharpened, sources.logliks])
-            rows, logliks, which = hard_thresholds(self.problem, self.layout, sources, self.rng)
+            rows, logliks, which = hard_thresholds(self.problem, self.layout.rows(sources.points), self.rng)
             chosen = np.argsort(-logliks.round(6), kind="stable")[: max(3 * n_sources, 8)]
             self.run(rows[chosen], SHARP, sources.logliks[which[chosen]])
 
@@ -130,22 +132,24 @@ def find_maximum(
     nested: Floats | None = None,
     enough: float = np.inf,
 ) -> Maximum:
-    """The best solution with one class more than the rows `parent`. It is no worse than they, or the rows `nested`."""
+    """The best solution with one class more than the rows `parent`, and no worse than they.
+
+    `nested` holds the rows of the best solutions, best first, that a search of a nested model has found.
+    """
     search = Search(problem, parent, rng, enough)
     layout, n_classes = search.layout, search.n_classes
 
     largest = search.proposer.leads.host
     twins = np.concatenate([parent, parent[[largest]]])
     twins[[largest, -1], -1] -= np.log(2)
-    points = layout.points(np.stack([twins] if nested is None else [twins, nested]))
+    points = layout.points(np.stack([twins] if nested is None else [twins, nested[0]]))
     # Twin classes are as stationary as their parent; the nested solution has yet to climb.
     best = Climbs(points, problem.logliks(n_classes, points), np.arange(len(points)) == 0)
     if nested is not None:
-        search.run(nested[None], SHARP)
+        search.run(nested, SHARP)
 
-    # Several covariates can divide people in far more ways than one can.
-    rugged_rounds = 4 if layout.n_covariates > 1 else 2
-    most_rounds = int(np.clip(2 * rugged_rounds * DEFAULT_STARTS // n_starts, 2, 2 * rugged_rounds))
+    least_starts, most_starts, least_hits = _persistence(problem, nested is not None)
+    most_rounds = max(most_starts // max(n_starts, DEFAULT_STARTS), 2)
     for n_rounds in range(1, most_rounds + 1):
         search.explore(n_starts)
         if search.satisfied:
@@ -154,16 +158,29 @@ def find_maximum(
         if n_rounds == 1 or search.climbs.best_loglik > best.best_loglik + SAME_MAXIMUM / 4:
             best += search.polish()
         replicated = search.replicated(best.best_loglik)
-        long_enough = n_rounds * max(n_starts, DEFAULT_STARTS) >= rugged_rounds * DEFAULT_STARTS
-        if (long_enough and replicated >= 3 * rugged_rounds) or (replicated >= 2 and not search.is_rugged()):
+        long_enough = n_rounds * max(n_starts, DEFAULT_STARTS) >= least_starts
+        if (long_enough and replicated >= least_hits) or (replicated >= 2 and not search.is_rugged()):
             break
     best = leaders(best, 1)
     replicated = max(search.replicated(best.best_loglik), 1)
-    return Maximum(n_classes, best.points[0], best.best_loglik, bool(best.converged[0]), len(search.climbs), replicated)
+    others = leaders(search.climbs, 1 + N_RUNNERS_UP, apart=0.05)[1:]
+    runners_up = others.points[others.logliks > best.best_loglik - 6]
+    converged = bool(best.converged[0])
+    return Maximum(n_classes, best.points[0], best.best_loglik, converged, len(search.climbs), replicated, runners_up)
+
+
+def _persistence(problem: Problem, has_nested: bool) -> tuple[int, int, int]:
+    """On a rugged likelihood: the least and the most starts, and the hits on the best that end the search."""
+    if problem.layout(1).n_covariates < 2:
+        # A nested model's maxima lie next to this one's, so its search stands in for a round.
+        return DEFAULT_STARTS * (1 if has_nested else 2), 4 * DEFAULT_STARTS, 6
+    # Several covariates can divide people in far more ways than one can, and chance favours more of them in few people.
+    rounds = 8 if problem.n_people < 600 else 4
+    return rounds * DEFAULT_STARTS, (rounds + 4) * DEFAULT_STARTS, 12
 
 
 def one_class_maximum(problem: Problem) -> Maximum:
     climbs = problem.one_class_climbs
     replicated = int((climbs.logliks > climbs.best_loglik - SAME_MAXIMUM).sum())
     best = problem.one_class
-    return Maximum(1, best.points[0], best.best_loglik, bool(best.converged[0]), len(climbs), replicated)
+    return Maximum(1, best.points[0], best.best_loglik, bool(best.converged[0]), len(climbs), replicated, best.points[:0])

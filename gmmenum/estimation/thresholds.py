@@ -4,18 +4,22 @@ As a logit grows steep, every gap between neighbouring people holds a maximum of
 move between them. With the classes' densities held fixed, a running sum rates all the gaps at once.
 """
 
+from math import dist
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gmmenum.estimation.layout import Layout
-from gmmenum.estimation.problem import Climbs, Problem
-from gmmenum.model.parameters import Floats, softmax
+from gmmenum.estimation.problem import Problem
+from gmmenum.model.parameters import Floats
 
 STEEP = 8  # change in log odds per SD of the covariates
 DECISIVE = 20  # log odds of the people next to a hard threshold
 SOFT = 15
+SPREADS = (0.3, 0.1, 0.03, 0.01)  # of each round of turns to a threshold
 N_TURNS = 16
 N_PER_DIVIDE = 6
+MOST_CELLS = 60_000
 
 
 def steepness(layout: Layout, points: Floats) -> Floats:
@@ -34,66 +38,92 @@ def soften(layout: Layout, rows: Floats) -> Floats:
 
 
 def hard_thresholds(
-    problem: Problem, layout: Layout, sources: Climbs, rng: np.random.Generator
+    problem: Problem, sources: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, NDArray[np.intp]]:
     """Rows with promising thresholds, their log-likelihoods before any climbing, and which source each came from."""
-    all_rows = layout.rows(sources.points)
-    batches = np.array_split(all_rows, min(1 + problem.n_people // 25_000, len(all_rows)))
-    all_densities = (each for batch in batches for each in problem.densities(layout.n_classes, batch))
-    predictors = np.vstack([layout.covariates.T, np.ones(problem.n_people)])
-    starts, logliks, origins = [], [], []
+    layout = problem.layout(sources.shape[1])
+    logits, n_lines = slice(layout.n_first, None), 1 + N_TURNS * len(SPREADS) * (layout.n_covariates > 1)
+    found = [(source, *each) for source, rows in enumerate(sources) for each in _divides(rows[:, logits])]
+    origins, uppers, divides = map(np.array, zip(*found, strict=True))
+    level = sources[origins]
+    level[:, :, logits] -= uppers[:, :, None] * divides[:, None]
+    best = []
+    for batch in _batches(np.arange(len(found)), max(MOST_CELLS // problem.n_people, 4)):
+        above, below = _side_logliks(problem, level[batch], uppers[batch])
+        for part in _batches(np.arange(len(batch)), max(MOST_CELLS // (problem.n_people * n_lines), 1)):
+            which, thresholds, gains = _best_thresholds(
+                layout.covariates, above[part] - below[part], divides[batch[part], :-1], rng
+            )
+            best.append((batch[part[which]], thresholds, gains + below[part].sum(axis=1)[which]))
+    which, thresholds, logliks = map(np.concatenate, zip(*best, strict=True))
+    starts = level[which]
+    starts[:, :, logits] += uppers[which, :, None] * thresholds[:, None]
+    return starts, logliks, origins[which]
 
-    def mixed(logits: Floats, densities: Floats) -> Floats:
-        return np.log((softmax(logits @ predictors, axis=0) * densities).sum(axis=0))
 
-    for source, rows in enumerate(all_rows):
-        densities = np.ascontiguousarray(next(all_densities).T)
-        common = sources.logliks[source] - mixed(rows[:, layout.n_first :], densities).sum()
-        for upper, divide in _divides(rows[:, layout.n_first :]):
-            logits = rows[:, layout.n_first :] - np.outer(upper, divide)
-            above, below = (mixed(logits[side], densities[side]) for side in (upper, ~upper))
-            thresholds, gains = _best_thresholds(layout.covariates, above - below, divide[:-1], rng)
-            starts += [np.hstack([rows[:, : layout.n_first], logits + np.outer(upper, each)]) for each in thresholds]
-            logliks += list(common + below.sum() + gains)
-            origins += [source] * len(gains)
-    return np.array(starts), np.array(logliks), np.array(origins, np.intp)
+def _batches(items: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def _side_logliks(problem: Problem, rows: Floats, uppers: NDArray[np.bool_]) -> Floats:
+    """(2, n_divides, N): everyone's log-likelihood with only the classes above each divide, and only those below."""
+    sides = np.stack([uppers, ~uppers])
+    sizes, logliks = sides.sum(axis=2), np.empty((2, len(rows), problem.n_people))
+    for size in set(sizes.flat):
+        side, divide = np.nonzero(sizes == size)
+        logliks[side, divide] = problem.person_logliks(rows[divide][sides[side, divide]].reshape(len(side), size, -1))
+    return logliks
 
 
 def _divides(logits: Floats) -> list[tuple[NDArray[np.bool_], Floats]]:
     """Each steep link in the shortest tree joining the classes: the classes beyond it, and its logit."""
-    slopes = logits[:, :-1]
-    distances = np.linalg.norm(slopes[:, None] - slopes, axis=2)
-    joined = np.arange(len(logits)) == 0
-    beyond, links = np.eye(len(logits), dtype=bool), []
-    while not joined.all():
-        old, new = divmod(int(np.where(np.outer(joined, ~joined), distances, np.inf).argmin()), len(logits))
-        joined[new] = True
-        beyond[:, new] |= beyond[:, old]
-        links.append((old, new))
-    return [(beyond[new], logits[new] - logits[old]) for old, new in links if distances[old, new] > STEEP / 2]
+    slopes, classes = logits[:, :-1].tolist(), range(len(logits))
+    paths, links = {0: {0}}, []  # from class 0 to each joined class
+    while len(paths) < len(classes):
+        link = min((dist(slopes[old], slopes[new]), old, new) for old in paths for new in classes if new not in paths)
+        _, old, new = link
+        paths[new] = paths[old] | {new}
+        links.append(link)
+    return [
+        (np.array([new in paths[each] for each in classes]), logits[new] - logits[old])
+        for length, old, new in links
+        if length > STEEP / 2
+    ]
 
 
 def _best_thresholds(
-    covariates: Floats, gains: Floats, direction: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Logits (covariates, 1) of the thresholds above which people's `gains` have the greatest sums, and the sums."""
-    directions = direction[None] / np.linalg.norm(direction)
-    positions, totals = _sweep(directions @ covariates.T, gains)
-    for spread in (0.3, 0.1, 0.03, 0.01) if len(direction) > 1 else ():
-        turned = directions[totals.max(axis=1).round(6).argmax()] + spread * rng.normal(size=(N_TURNS, len(direction)))
-        directions = np.vstack([directions, turned])
-        positions, totals = map(np.vstack, zip((positions, totals), _sweep(turned @ covariates.T, gains), strict=True))
-    # Equal sums mean that two directions divide people alike.
-    line, cut = np.nonzero(totals > totals.max() - 3)
-    best = np.unique(-totals[line, cut].round(8), return_index=True)[1][:N_PER_DIVIDE]
-    line, cut = line[best], cut[best]
-    lower, upper = positions[line, cut + 1], positions[line, cut]
-    logits = np.column_stack([directions[line], -(lower + upper) / 2])
-    return logits * (2 * DECISIVE / (upper - lower))[:, None], totals[line, cut]
+    covariates: Floats, gains: Floats, directions: Floats, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """The thresholds near each direction above which its people's `gains` have the greatest sums.
+
+    Returns the direction that each came from, its logit on (covariates, 1), and its sum.
+    """
+    each, n_covariates = np.arange(len(gains)), covariates.shape[1]
+    lines = (directions / np.linalg.norm(directions, axis=1, keepdims=True))[:, None]
+    sweeps = [_sweep(lines @ covariates.T, gains)]
+    peaks = sweeps[0][1].max(axis=2)
+    for spread in SPREADS if n_covariates > 1 else ():
+        turned = lines[each, None, peaks.round(6).argmax(axis=1)]
+        turned = turned + spread * rng.normal(size=(len(gains), N_TURNS, n_covariates))
+        sweeps.append(_sweep(turned @ covariates.T, gains))
+        lines, peaks = np.hstack([lines, turned]), np.hstack([peaks, sweeps[-1][1].max(axis=2)])
+    positions, totals = map(np.hstack, zip(*sweeps, strict=True))
+    near = np.flatnonzero(totals > peaks.max(axis=1)[:, None, None] - 3)
+    which, line, cut = np.unravel_index(near, totals.shape)
+    # Equal sums mean that two lines divide people alike. Complex numbers sort by one part, then by the other.
+    distinct = np.unique(which - 1j * totals.take(near).round(8), return_index=True)[1]
+    ranks = np.arange(len(distinct)) - np.searchsorted(which[distinct], which[distinct])
+    which, line, cut = (index[distinct[ranks < N_PER_DIVIDE]] for index in (which, line, cut))
+    lower, upper = positions[which, line, cut + 1], positions[which, line, cut]
+    logits = np.column_stack([lines[which, line], -(lower + upper) / 2])
+    return which, logits * (2 * DECISIVE / (upper - lower))[:, None], totals[which, line, cut]
 
 
 def _sweep(positions: Floats, gains: Floats) -> tuple[Floats, Floats]:
-    """Positions in falling order, and the sum of gains above each gap that is wide enough to cut."""
-    order = np.argsort(-positions, axis=1)
-    positions = np.take_along_axis(positions, order, axis=1)
-    return positions, np.where(np.diff(positions) < -1e-6, np.cumsum(gains[order], axis=1)[:, :-1], -np.inf)
+    """Positions (n_divides, n_lines, N) in falling order, and the sum of gains above each gap wide enough to cut."""
+    n_divides, n_lines, n_people = positions.shape
+    order = np.argsort(-positions, axis=2)
+    totals = gains.take(order[..., :-1] + n_people * np.arange(n_divides)[:, None, None]).cumsum(axis=2)
+    positions = positions.take(order + n_people * np.arange(n_divides * n_lines).reshape(n_divides, n_lines, 1))
+    totals[np.diff(positions) >= -1e-6] = -np.inf
+    return positions, totals

@@ -52,9 +52,8 @@ class Spec:
         return 1 if "intercept" in self.vary else self.n_factors
 
     @property
-    def only_means_vary(self) -> bool:
-        others = {"covariance", "residuals"} if self.model == "u" else {"covariance", "residuals", "effects"}
-        return others.isdisjoint(self.vary)
+    def vary_besides_means(self) -> frozenset[str]:
+        return frozenset(self.vary) - {"intercept", "means", *(["effects"] if self.model == "u" else [])}
 
     def blocks(self, n_waves: int, n_covariates: int) -> dict[str, tuple[int, int]]:
         """Each block of one class's parameters: its size, and how many of these are the class's own.

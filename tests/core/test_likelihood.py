@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from support import class_terms, example_frame, loglik, observations
 
 from gmmenum import core
@@ -51,7 +51,11 @@ def test_loglik_and_posteriors_match_the_obvious_ones(case):
         loglik(estimates, data, centre), abs=1e-7
     )
     expected = softmax(class_terms(estimates, data, centre), axis=1)
-    assert problem.posteriors(n_classes, point[None])[0] == pytest.approx(expected[problem.frame.order], abs=1e-8)
+    found = problem.by_person(n_classes, point[None], "posteriors")[0]
+    assert found == pytest.approx(expected[problem.frame.order], abs=1e-8)
+    own = problem.person_logliks(problem.layout(n_classes).rows(point)[None])[0]
+    own -= problem.frame.observed.sum(axis=1) * np.log(abs(problem.frame.scale))
+    assert own == pytest.approx(logsumexp(class_terms(estimates, data, centre), axis=1)[problem.frame.order], abs=1e-8)
     centred = Observations(data.outcomes, data.times, data.covariates - centre)
     assert posteriors(estimates, centred) == pytest.approx(expected, abs=1e-7)
 
