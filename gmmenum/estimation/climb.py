@@ -17,6 +17,7 @@ class Pace:
     slack: float  # a climb is abandoned when it expects to gain less than this share of its distance from the best
 
 
+UNSORTED = 16
 ROUGH = Pace(exact=False, tolerance=2e-4, most_passes=110, slack=5e-4)
 SHARP = Pace(exact=True, tolerance=2e-4, most_passes=200, slack=2e-3)
 FINAL = Pace(exact=True, tolerance=EXACT_TOLERANCE, most_passes=800, slack=2e-5)
@@ -52,14 +53,20 @@ def climb(
     # Batches follow from the size of the job alone, never from the number of workers.
     work = problem.n_people * n_classes * (layout.n_columns + layout.n_covariates)
     count = 1 if problem.is_small else max(min(work // 30_000, len(starts) // 60), 1)
-    batches = [starts[part * len(starts) // count : (part + 1) * len(starts) // count] for part in range(count)]
-    first, *others = problem.workers.map(run, batches)
-    return sum(others, first)
+    if count == 1 and (len(starts) <= UNSORTED or pace.exact or not layout.n_covariates):
+        return run(starts)
+    # Starts climb side by side, and one steep logit makes all its companions slower.
+    order = np.argsort(starts.steepness.round(3), kind="stable")
+    parts = [order[part::count] for part in range(count)]
+    first, *others = problem.workers.map(run, [starts[part] for part in parts])
+    return sum(others, first)[np.argsort(np.concatenate(parts))]
 
 
 def _rescore(problem: Problem, n_classes: int, climbs: Climbs, allowed: float) -> None:
     """Single precision blurs long sums and steep logits, so measure the contenders among those again."""
-    blur = 1e-7 * (3 * problem.n_observations + problem.n_people * np.abs(climbs.points).max(axis=1))
-    unsure = (blur > allowed) & (climbs.logliks > climbs.best_loglik - 1 - 10 * blur.max())
+    blur = 3e-7 * problem.n_observations + 1e-7 * problem.n_people * np.abs(climbs.points).max(axis=1)
+    if (worst := blur.max()) <= allowed:
+        return
+    unsure = (blur > allowed) & (climbs.logliks > climbs.best_loglik - 1 - 10 * worst)
     if unsure.any():
         climbs.logliks[unsure] = problem.logliks(n_classes, climbs.points[unsure])

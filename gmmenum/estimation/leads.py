@@ -28,14 +28,16 @@ class Leads:
         self._losses = np.zeros(problem.n_people)  # from moving a person into the host class
         if len(parent) > 1:
             self._losses = (problem.person_logliks(parent[None]) - problem.person_logliks(parent[None, [host]]))[0]
-        self.outliers = np.argsort((self._losses - (self._pulls**2).sum(axis=1) / 2).round(6), kind="stable")
+        gains = np.einsum("ij,ij->i", self._pulls, self._pulls) / 2 - self._losses
+        # Ties go to the earlier person. A stable sort would do the same, several times more slowly.
+        self.outliers = np.argsort(np.arange(len(gains)) / len(gains) - (1e6 * gains).round())
         if layout.n_covariates:
             self._sweep(layout.covariates, rng)
             self.thresholds, self.threshold_means = self._rank_thresholds()
 
     def means_of(self, people: NDArray[np.intp]) -> Floats:
         """The growth means that suit each of these people best."""
-        return self._host_means + self._pulls[people] @ self._to_means
+        return self._host_means + self._pulls.take(people, axis=0) @ self._to_means
 
     def _sweep(self, covariates: Floats, rng: np.random.Generator) -> None:
         """Line people up along some directions, and rate a new class of everyone before each gap."""
@@ -70,7 +72,7 @@ class Leads:
     def _rank_thresholds(self) -> tuple[Floats, Floats]:
         """The thresholds' logits, best first; and the growth means beyond each."""
         gains = self._gains
-        edges = np.unique(np.geomspace(1, 0.6 * len(self._pulls), N_DEPTHS).astype(int)) - 1
+        edges = sorted({int((0.6 * len(self._pulls)) ** (step / (N_DEPTHS - 1))) - 1 for step in range(N_DEPTHS)})
         cuts = np.column_stack([low + gains[:, low:high].argmax(axis=1) for low, high in pairwise(edges)])
         ranked = np.argsort(-np.take_along_axis(gains, cuts, axis=1), axis=None, kind="stable")
         line, cut = ranked // cuts.shape[1], cuts.ravel()[ranked]

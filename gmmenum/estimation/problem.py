@@ -18,7 +18,7 @@ from gmmenum.model.spec import Spec
 
 EXACT_TOLERANCE = 1e-8
 SMALL = 20_000  # cells of data
-OVERLAP = 1.6  # overlapping classes are less well determined than known ones
+OVERLAP = 1.2  # overlapping classes are less well determined than known ones
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Climbs:
 
     @property
     def best_loglik(self) -> float:
-        return float(self.logliks.max(initial=-np.inf))
+        return float(self.logliks[self.logliks.argmax()]) if len(self.logliks) else -np.inf
 
 
 class Problem:

@@ -33,8 +33,11 @@ class Maximum:
 def leaders(climbs: Climbs, count: int, apart: float = SAME_MAXIMUM) -> Climbs:
     """The best climbs that reached different heights."""
     order = np.argsort(-climbs.logliks, kind="stable")[: np.isfinite(climbs.logliks).sum()]
-    _, firsts = np.unique((climbs.best_loglik - climbs.logliks[order]) // apart, return_index=True)
-    return climbs[order[firsts[:count]]]
+    if count > 1 and len(order) > 1:
+        heights = climbs.logliks[order]
+        levels = (heights[0] - heights) // apart
+        order = order[np.concatenate([[True], levels[1:] > levels[:-1]])]
+    return climbs[order[:count]]
 
 
 class Search:
@@ -97,9 +100,9 @@ class Search:
             if not len(sources):
                 return
             self._sharpened = np.concatenate([self._sharpened, sources.logliks])
-            rows, logliks, which = hard_thresholds(self.problem, self.layout.rows(sources.points), self.rng)
-            chosen = np.argsort(-logliks.round(6), kind="stable")[: max(3 * n_sources, 8)]
-            self.run(rows[chosen], SHARP, sources.logliks[which[chosen]])
+            count = max(3 * n_sources, 8)
+            rows, which = hard_thresholds(self.problem, self.layout.rows(sources.points), count, self.rng)
+            self.run(rows, SHARP, sources.logliks[which])
 
     def polish(self) -> Climbs:
         """Finish the leaders in double precision."""

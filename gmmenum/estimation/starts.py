@@ -21,12 +21,13 @@ KINDS_WITH_COVARIATES = (SPLIT, LEAD, OUTLIER, LEAD, SPLIT, THRESHOLD, FRINGE, L
 class Starts:
     points: Floats
     scales: Floats  # small classes and steep logits are poorly determined, and take longer first steps
+    steepness: Floats  # of the steepest logit against the largest class
 
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, which: slice) -> "Starts":
-        return Starts(self.points[which], self.scales[which])
+    def __getitem__(self, which: slice | NDArray[np.intp]) -> "Starts":
+        return Starts(self.points[which], self.scales[which], self.steepness[which])
 
 
 def as_starts(layout: Layout, rows: Floats) -> Starts:
@@ -36,9 +37,9 @@ def as_starts(layout: Layout, rows: Floats) -> Starts:
     points = layout.points(rows[each, order])
     stretch = (layout.n_classes * np.maximum(shares[each, order], 2 / len(layout.covariates))) ** -0.5
     scales = np.where(layout.own, stretch[:, :, None], 1)
-    slopes = layout.rows(points)[:, :, layout.n_first : -1]
-    scales[:, :, layout.n_first :] *= (1 + (slopes**2).sum(axis=2, keepdims=True)) ** 0.25
-    return Starts(points, layout.gather(scales))
+    squares = (layout.rows(points)[:, :, layout.n_first : -1] ** 2).sum(axis=2, keepdims=True)
+    scales[:, :, layout.n_first :] *= np.sqrt(np.sqrt(1 + squares))
+    return Starts(points, layout.gather(scales), np.sqrt(squares.max(axis=(1, 2))))
 
 
 def _directions(rng: np.random.Generator, count: int, size: int) -> Floats:
@@ -55,7 +56,7 @@ class Proposer:
         self.means = slice(problem.spec.n_class_means)
         self.leads = Leads(problem, parent, rng)
         self.one_class = problem.layout(1).rows(problem.one_class.points[0])[0]
-        self.spread = float(self.leads.means_of(np.arange(self.n_people)).std(axis=0).mean())
+        self.spread = float(self.leads.means_of(np.arange(self.n_people)).T.copy().std(axis=1).mean())
         self.typical_residual = (self.one_class[layout.block["deviations"]] ** 2).mean()
 
     def fresh(self, count: int) -> Floats:

@@ -19,6 +19,7 @@ SOFT = 15
 SPREADS = (0.3, 0.1, 0.03, 0.01)  # of each round of turns to a threshold
 N_TURNS = 16
 N_PER_DIVIDE = 6
+SAME_MEANS = 0.15
 MOST_CELLS = 60_000
 
 
@@ -38,9 +39,9 @@ def soften(layout: Layout, rows: Floats) -> Floats:
 
 
 def hard_thresholds(
-    problem: Problem, sources: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats, NDArray[np.intp]]:
-    """Rows with promising thresholds, their log-likelihoods before any climbing, and which source each came from."""
+    problem: Problem, sources: Floats, count: int, rng: np.random.Generator
+) -> tuple[Floats, NDArray[np.intp]]:
+    """Up to `count` of the rows `sources` with a steep logit made hard, best first; and which source each was."""
     layout = problem.layout(sources.shape[1])
     logits, n_lines = slice(layout.n_first, None), 1 + N_TURNS * len(SPREADS) * (layout.n_covariates > 1)
     found = [(source, *each) for source, rows in enumerate(sources) for each in _divides(rows[:, logits])]
@@ -56,9 +57,21 @@ def hard_thresholds(
             )
             best.append((batch[part[which]], thresholds, gains + below[part].sum(axis=1)[which]))
     which, thresholds, logliks = map(np.concatenate, zip(*best, strict=True))
+    chosen = np.argsort(-logliks.round(6), kind="stable")[:count]
+    chosen = chosen[~_repeats(thresholds[chosen], level[which[chosen], :, layout.block["means"]])]
+    which, thresholds = which[chosen], thresholds[chosen]
     starts = level[which]
     starts[:, :, logits] += uppers[which, :, None] * thresholds[:, None]
-    return starts, logliks, origins[which]
+    return starts, origins[which]
+
+
+def _repeats(thresholds: Floats, means: Floats) -> NDArray[np.bool_]:
+    """Which have the threshold of an earlier one, and much the same classes: one solution at two degrees of blur."""
+    units = thresholds / np.linalg.norm(thresholds, axis=1, keepdims=True)
+    later, earlier = np.nonzero(np.tril(np.abs(units @ units.T) > 1 - 1e-13, -1))
+    means, repeats = np.sort(means, axis=1), np.zeros(len(means), bool)
+    repeats[later[np.abs(means[later] - means[earlier]).max(axis=(1, 2)) < SAME_MEANS]] = True
+    return repeats
 
 
 def _batches(items: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
