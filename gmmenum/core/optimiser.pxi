@@ -210,8 +210,8 @@ cdef class Optimiser:
             climber.retreats += 1
             climber.step *= min(0.5, max(0.1, expected / (2 * (expected - rise)))) if finite else 0.1
             return False
-        trust[0] = 1 if bend >= 0.2 * assumed else 0.8 * assumed / (assumed - bend)
-        inverse[0] = 1 / max(bend, 0.2 * assumed)
+        trust[0] = 1 if bend >= 0.3 * assumed else 0.7 * assumed / (assumed - bend)
+        inverse[0] = 1 / max(bend, 0.3 * assumed)
         climber.loglik, climber.progress, climber.retreats = loglik, rise, 0
         return True
 

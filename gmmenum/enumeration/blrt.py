@@ -13,11 +13,13 @@ import numpy as np
 from gmmenum.enumeration.draws import Bootstrap, Draw
 from gmmenum.model.parameters import Floats
 
-# How often a search of each stage falls short of the full search; benchmarks/blrt.py checks the outcome.
-SHORTFALL_SMOOTH = np.array([0.2, 0.02, 0.005, 0])
-SHORTFALL_RUGGED = np.array([0.6, 0.04, 0.01, 0])  # with a covariate
-SHORTFALL_HARD = np.array([0.8, 0.12, 0.04, 0])  # and a weak null, or with class residuals
-SHORTFALL_HARDEST = np.array([0.9, 0.25, 0.1, 0])  # with several covariates
+# For a search of each stage: how often its ratio falls short of the full search's, and by how much on average.
+# These are rounded up from simulated draws; benchmarks/blrt.py checks the outcome.
+SHORTFALL_SMOOTH = np.array([[0.2, 0.02, 0.005, 0], [2, 1.5, 1.2, 1]])
+SHORTFALL_RUGGED = np.array([[0.7, 0.04, 0.01, 0], [3.3, 2, 1.5, 1]])  # with a covariate
+SHORTFALL_HARD = np.array([[0.9, 0.14, 0.05, 0], [3.3, 2.5, 2, 1]])  # and a fragile null
+SHORTFALL_SPIKY = np.array([[0.8, 0.12, 0.04, 0], [3.3, 3.3, 3.3, 1]])  # with class residuals
+CHANCES_WITH_SEVERAL_COVARIATES = [0.9, 0.25, 0.1, 0]
 STAGE_COST = np.array([1, 2.5, 8, np.inf])
 DOUBT = 0.1  # the chance left that more search would overturn a rejection
 BIAS = 0.2  # the share of the larger ratios that may stay hidden
@@ -52,7 +54,7 @@ def bootstrap_test(
         n_used = int(larger[limit - 1]) + 1 if len(larger) >= limit else len(draws)
         if len(larger) < limit and len(draws) < most_draws:
             # So far above 20 draws, the observed ratio is out of reach of one in twenty.
-            if verdict_only and alpha >= 0.05 and len(draws) >= 20 and observed > 2 * ratios.max() + 6 * shortfall:
+            if verdict_only and alpha >= 0.05 and len(draws) >= 20 and observed > 2 * ratios.max() + 6 * shortfall[0]:
                 return Blrt(1 / (most_draws + 1), len(draws))
             count = min(max(limit - len(larger), 2 * wave), most_draws - len(draws))
             draws += problem.workers.map_on_own_cores(bootstrap.glance, range(len(draws) + 1, len(draws) + count + 1))
@@ -60,7 +62,7 @@ def bootstrap_test(
         else:
             stages = np.array([draw.stage for draw in draws[:n_used]])
             gaps = observed - ratios[:n_used]
-            risks = np.where(gaps > 0, falls_short[stages] * np.exp(-np.abs(gaps) / shortfall), 0)
+            risks = np.where(gaps > 0, falls_short[stages] * np.exp(-np.abs(gaps) / shortfall[stages]), 0)
             found, hidden = min(len(larger), limit), risks.sum()
             verdict_open = found < fatal and _poisson_tail(hidden, fatal - found) > DOUBT
             if not verdict_open and (verdict_only or hidden <= BIAS * (found + 1)):
@@ -77,14 +79,15 @@ def bootstrap_test(
     return Blrt(p, n_used, sum(not len(draw.null) for draw in draws[:n_used]))
 
 
-def _shortfall(bootstrap: Bootstrap) -> tuple[Floats, float]:
-    """How often each stage falls short of the full search, and by how much on average when it does."""
-    n_covariates, spiky = bootstrap.null_layout.n_covariates, "residuals" in bootstrap.problem.spec.vary
-    if not n_covariates and not spiky:
-        return SHORTFALL_SMOOTH, 2.0
+def _shortfall(bootstrap: Bootstrap) -> Floats:
+    n_covariates = bootstrap.null_layout.n_covariates
     if n_covariates > 1:
-        return SHORTFALL_HARDEST, 1.5 + 1.5 * n_covariates**0.7
-    return SHORTFALL_HARD if spiky or bootstrap.simpler is not None else SHORTFALL_RUGGED, 3.3
+        return np.array([CHANCES_WITH_SEVERAL_COVARIATES, np.full(4, 1.5 + 1.5 * n_covariates**0.7)])
+    if "residuals" in bootstrap.problem.spec.vary:
+        return SHORTFALL_SPIKY
+    if not n_covariates:
+        return SHORTFALL_SMOOTH
+    return SHORTFALL_HARD if bootstrap.null_is_fragile else SHORTFALL_RUGGED
 
 
 def _poisson_tail(mean: float, count: int) -> float:

@@ -18,6 +18,8 @@ GLANCE_STARTS = 16
 # After the glance come searches with these shares of the starts, and last the search that the data had.
 EFFORTS = (0.12, 0.4)
 FULL = len(EFFORTS) + 1
+# By its ratio per added parameter, a null's last class may be lost in a draw, or be beyond any rival maximum.
+FRAGILE, DISTINCT = 7, 15
 
 
 @dataclass
@@ -37,14 +39,23 @@ class Draw:
 class Bootstrap:
     """Draws from the rows `null`, for the same people, covariates, times and missing cells.
 
-    `simpler` holds the rows with one class fewer still. It is None when the null's classes are so distinct that
-    no other maximum can rival theirs.
+    `simpler` holds the rows with one class fewer still, if any, and `null_lr` is the null's ratio against them.
     """
 
     def __init__(
-        self, problem: Problem, null: Floats, simpler: Floats | None, lr: float, n_starts: int, seed: list[int]
+        self,
+        problem: Problem,
+        null: Floats,
+        simpler: Floats | None,
+        null_lr: float,
+        lr: float,
+        n_starts: int,
+        seed: list[int],
     ) -> None:
-        self.problem, self.simpler, self.lr, self.n_starts, self.seed = problem, simpler, lr, n_starts, seed
+        self.problem, self.lr, self.n_starts, self.seed = problem, lr, n_starts, seed
+        strength = null_lr / problem.layout(len(null)).own.sum()
+        self.null_is_fragile = strength < FRAGILE
+        self.simpler = simpler if strength < DISTINCT else None
         self.null_layout = layout = problem.layout(len(null))
         population, covariates = layout.standard_parameters(layout.points(null))
         self.sampler = Sampler(population, problem.frame.loadings, covariates)
@@ -78,7 +89,7 @@ class Bootstrap:
         if stage == FULL:
             found = find_maximum(problem, parent, self.n_starts, rng, enough=enough).loglik
         else:
-            search = Search(problem, parent, rng, enough)
+            search = Search(problem, parent, rng, enough, bar=enough)
             search.explore(max(round(EFFORTS[stage - 1] * self.n_starts), GLANCE_STARTS))
             found = search.climbs.best_loglik
         draw.alternative = max(draw.alternative, found)

@@ -18,7 +18,6 @@ from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import MODELS, model_name
 
 NUMERICAL_FAULTS = (np.linalg.LinAlgError, FloatingPointError)
-DISTINCT_CLASSES = 15  # likelihood ratio per added parameter
 
 
 class Chain:
@@ -124,8 +123,7 @@ class Searches:
 
     def bootstrap(self, model: str, count: int) -> Bootstrap:
         """The draws for testing `count` classes against one fewer."""
-        chain, simpler = self.chains[model], None
-        if count > 2 and chain.lr(count - 1) < DISTINCT_CLASSES * chain.problem.layout(count).own.sum():
-            simpler = chain.rows(count - 2)
-        seed = self._seed(model, count, 1)
-        return Bootstrap(chain.problem, chain.rows(count - 1), simpler, chain.lr(count), self.settings.starts, seed)
+        chain, seed = self.chains[model], self._seed(model, count, 1)
+        simpler, null_lr = (chain.rows(count - 2), chain.lr(count - 1)) if count > 2 else (None, np.inf)
+        null = chain.rows(count - 1)
+        return Bootstrap(chain.problem, null, simpler, null_lr, chain.lr(count), self.settings.starts, seed)

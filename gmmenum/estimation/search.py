@@ -41,10 +41,15 @@ def leaders(climbs: Climbs, count: int, apart: float = SAME_MAXIMUM) -> Climbs:
 
 
 class Search:
-    """Looks for solutions with one class more than the rows `parent`, and gives up once one passes `enough`."""
+    """Looks for solutions with one class more than the rows `parent`, and gives up once one passes `enough`.
 
-    def __init__(self, problem: Problem, parent: Floats, rng: np.random.Generator, enough: float = np.inf) -> None:
-        self.problem, self.parent, self.rng, self.enough = problem, parent, rng, enough
+    Climbs that creep along far below the best one, or below `bar`, are abandoned.
+    """
+
+    def __init__(
+        self, problem: Problem, parent: Floats, rng: np.random.Generator, enough: float = np.inf, bar: float = -np.inf
+    ) -> None:
+        self.problem, self.parent, self.rng, self.enough, self.bar = problem, parent, rng, enough, bar
         self.n_classes = len(parent) + 1
         self.layout = problem.layout(self.n_classes)
         self.proposer = Proposer(problem, soften(self.layout, parent), rng)
@@ -59,8 +64,8 @@ class Search:
 
     def run(self, rows: Floats, pace: Pace = ROUGH, origins: Floats | float = -np.inf) -> None:
         if len(rows):
-            starts = as_starts(self.layout, rows)
-            self.climbs += climb(self.problem, self.n_classes, starts, pace, self.climbs.best_loglik, self.enough)
+            starts, bar = as_starts(self.layout, rows), max(self.climbs.best_loglik, self.bar)
+            self.climbs += climb(self.problem, self.n_classes, starts, pace, bar, self.enough)
             self._origins = np.concatenate([self._origins, np.broadcast_to(origins, len(rows))])
 
     def explore(self, n_starts: int) -> None:
