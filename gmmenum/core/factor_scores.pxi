@@ -30,7 +30,7 @@ cdef inline bint find_basis(Model* model, Workspace* work, Group* group, Basis* 
             for j in range(n_waves):
                 curve[j] -= overlap * basis.curves[b * n_waves + j]
         basis.inverse_norms[a] = splat(1) / solve(model.classes.covariance, group, curve, solved_curve(work, 0, a, q), q, r)
-        if any_above(removed * basis.inverse_norms[a], 100 if sizeof(real) == 4 else 1e4):
+        if any_above(removed * basis.inverse_norms[a], 1e3 if sizeof(real) == 4 else 1e5):
             return False
     return True
 

@@ -191,4 +191,6 @@ def one_class_maximum(problem: Problem) -> Maximum:
     climbs = problem.one_class_climbs
     replicated = int((climbs.logliks > climbs.best_loglik - SAME_MAXIMUM).sum())
     best = problem.one_class
-    return Maximum(1, best.points[0], best.best_loglik, bool(best.converged[0]), len(climbs), replicated, best.points[:0])
+    return Maximum(
+        1, best.points[0], best.best_loglik, bool(best.converged[0]), len(climbs), replicated, best.points[:0]
+    )

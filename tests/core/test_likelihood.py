@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 from support import class_terms, example_frame, loglik, observations
 
 from gmmenum import core
+from gmmenum.enumeration.settings import MOST_CLASSES
 from gmmenum.estimation.classify import posteriors
 from gmmenum.estimation.problem import Problem, prepare
 from gmmenum.estimation.workers import Workers
@@ -156,3 +157,36 @@ def test_only_a_narrow_group_is_large_enough_to_pool():
     point = np.random.default_rng(0).uniform(0.3, 1, problem.layout(4).n_parameters)
     estimates, _ = in_user_units(data, problem, 4, point)
     assert problem.logliks(4, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data))
+
+
+@pytest.mark.parametrize("growth", ["linear", "quadratic", "cubic"])
+@pytest.mark.parametrize("first_root", [1, 0.03, 0])
+@pytest.mark.parametrize("deviation", [0.7, 0.1, 0.02])
+def test_class_covariances_stay_accurate_when_they_differ_greatly(growth, first_root, deviation):
+    frame = example_frame(400, missing=0.05)
+    frame.loc[:79, "y4":"y5"] = np.nan
+    data, spec = observations(frame), Spec("de", growth, vary=("means", "covariance"))
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    layout = problem.layout(3)
+    rows = np.random.default_rng(0).uniform(0.3, 0.9, (3, len(layout.own)))
+    rows[0, layout.root_diagonal[1:]] *= first_root
+    rows[:, layout.block["deviations"]] *= deviation
+    point = layout.points(rows)
+    estimates, centre = in_user_units(data, problem, 3, point)
+    scores = problem.scores(3, point).sum(axis=0)
+    for exact, tolerance in (True, 1e-10), (False, 1e-4):
+        (found,), (gradient,) = problem.likelihood(3, exact).evaluate(point[None])
+        assert found + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), rel=tolerance)
+        assert gradient == pytest.approx(scores, abs=10 * tolerance * np.abs(scores).max())
+
+
+@pytest.mark.parametrize("power", [10, 25.9, 26.1, 60, 199, 201, 2000])
+def test_the_most_classes_do_not_overflow_at_any_logit(power):
+    data, spec = observations(example_frame(200, missing=0)), Spec()
+    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
+    rows = np.tile(problem.layout(1).rows(problem.one_class.points[0]), (MOST_CLASSES, 1))
+    rows[1:, -1] = power * np.log(2)
+    point = problem.layout(MOST_CLASSES).points(rows)
+    for exact, tolerance in (True, 1e-8), (False, 0.1):
+        found = problem.likelihood(MOST_CLASSES, exact).evaluate(point[None])[0][0]
+        assert found == pytest.approx(problem.one_class.best_loglik, abs=tolerance)
