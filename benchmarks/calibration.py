@@ -109,7 +109,7 @@ def report(runs):
 def arguments():
     arguments = parser(__doc__)
     arguments.add_argument("--seed", type=int, default=2)
-    arguments.add_argument("--reps", type=int, default=2, help="data sets in each cell of the grid")
+    arguments.add_argument("--reps", type=int, default=4, help="data sets in each cell of the grid")
     return arguments.parse_args()
 
 

@@ -18,7 +18,7 @@ cdef inline bint find_basis(Model* model, Workspace* work, Group* group, Basis* 
     """By Gram and Schmidt. False when, in any lane, these waves can hardly tell the growth factors apart."""
     cdef int j, a, b, n_waves = group.n_waves
     cdef vec* curve
-    cdef vec overlap, removed
+    cdef vec overlap, removed, norm
     basis.curves = work.unit_errors
     for a in range(q):
         curve, removed = basis.curves + a * n_waves, splat(0)
@@ -29,7 +29,8 @@ cdef inline bint find_basis(Model* model, Workspace* work, Group* group, Basis* 
             removed += overlap * solved_curve(work, 0, b, q).factors[a]
             for j in range(n_waves):
                 curve[j] -= overlap * basis.curves[b * n_waves + j]
-        basis.inverse_norms[a] = splat(1) / solve(model.classes.covariance, group, curve, solved_curve(work, 0, a, q), q, r)
+        norm = solve(model.classes.covariance, group, curve, solved_curve(work, 0, a, q), q, r)
+        basis.inverse_norms[a] = splat(1) / norm
         if any_above(removed * basis.inverse_norms[a], 1e3 if sizeof(real) == 4 else 1e5):
             return False
     return True
@@ -121,7 +122,7 @@ cdef inline vec score_sums_of_shape(
 
 cdef vec score_sums(Group* group, int n_rivals, vec* coefficients, vec* sums, vec* scratch, int q) noexcept nogil:
     """As `softmax_sums`. `coefficients` holds q projections of a row onto t, and then for each rival the logit's
-    coefficients on (covariates, 1), in powers of two, and its (A, b).
+    coefficients on (covariates, 1), in powers of two, and (A, b), (q, q + 1).
 
     `sums` receives, in the same places: the rows weighted by the sum's derivative in each score, each rival's share
     of (covariates, 1), and its moments of t.
@@ -143,7 +144,9 @@ cdef inline void find_centre(Model* model, Workspace* work, Basis* basis, int k,
         centre[a] *= basis.inverse_norms[a]
 
 
-cdef inline void set_rival(Model* model, Workspace* work, Group* group, Basis* basis, int k, vec* logit, int q, int r) noexcept nogil:
+cdef inline void set_rival(
+    Model* model, Workspace* work, Group* group, Basis* basis, int k, vec* logit, int q, int r
+) noexcept nogil:
     """In class k, t has precision R = V' Sigma_k^-1 V. So A = R_0 - R, and b = R centre."""
     cdef vec centre[MOST_FACTORS]
     cdef int a, b, n_waves = group.n_waves, n_covariates = model.n_covariates
@@ -174,6 +177,7 @@ cdef inline void add_rival_gradient(
     cdef vec offset[MOST_FACTORS]
     cdef Class* first = model.classes
     cdef Class* each = first + k
+    cdef Solved curve
     cdef vec* moments = sums + model.n_covariates + 1
     cdef vec moment, count = sums[model.n_covariates]
     cdef int a, b
@@ -186,10 +190,11 @@ cdef inline void add_rival_gradient(
             each.means[model.n_slots + b] += offset[a] * solved_curve(work, k, a, q).factors[b]
             first.means[model.n_slots + b] -= offset[a] * solved_curve(work, k, a, q).factors[b]
     for a in range(q):
+        curve = solved_curve(work, k, a, q)
         for b in range(a, q):
             moment = moments[a * (q + 1) + b] - centre[a] * moments[b * (q + 1) + q] - offset[a] * centre[b]
             moment *= splat(1 if a == b else 2)
-            add_distance_gradient(each.covariance, group, solved_curve(work, k, a, q), solved_curve(work, k, b, q), moment, r)
+            add_distance_gradient(each.covariance, group, curve, solved_curve(work, k, b, q), moment, r)
 
 
 cdef inline vec add_factor_rivals(Model* model, Workspace* work, Group* group, Basis* basis, int q, int r) noexcept nogil:

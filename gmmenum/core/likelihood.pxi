@@ -132,7 +132,8 @@ cdef class Likelihood:
         Pulls are the derivatives of class 0's log density in its growth means.
         """
         cdef int size = self.checked_size(points.shape[1]), g, i, j, lane
-        cdef int width = {"scores": size, "posteriors": self.model.n_classes, "logliks": 1, "pulls": self.model.n_factors}[what]
+        widths = {"scores": size, "posteriors": self.model.n_classes, "logliks": 1, "pulls": self.model.n_factors}
+        cdef int width = widths[what]
         cdef bint scores = what == "scores"
         cdef Py_ssize_t batch, first, at, n_points = points.shape[0]
         cdef Group person

@@ -14,7 +14,7 @@ from gmmenum.enumeration.draws import Bootstrap, Draw
 from gmmenum.model.parameters import Floats
 
 # For a search of each stage: how often its ratio falls short of the full search's, and by how much on average.
-# These are rounded up from simulated draws; benchmarks/blrt.py checks the outcome.
+# They are rough figures from simulated draws; benchmarks/blrt.py checks the outcome.
 SHORTFALL_SMOOTH = np.array([[0.2, 0.02, 0.005, 0], [2, 1.5, 1.2, 1]])
 SHORTFALL_RUGGED = np.array([[0.7, 0.04, 0.01, 0], [3.3, 2, 1.5, 1]])  # with a covariate
 SHORTFALL_HARD = np.array([[0.9, 0.14, 0.05, 0], [3.3, 2.5, 2, 1]])  # and a fragile null

@@ -18,8 +18,9 @@ GLANCE_STARTS = 16
 # After the glance come searches with these shares of the starts, and last the search that the data had.
 EFFORTS = (0.12, 0.4)
 FULL = len(EFFORTS) + 1
-# By its ratio per added parameter, a null's last class may be lost in a draw, or be beyond any rival maximum.
-FRAGILE, DISTINCT = 7, 15
+# The null's own likelihood ratio, per parameter that its last class added:
+FRAGILE = 7  # below this, a draw can lose that class
+DISTINCT = 15  # above this, no other maximum can rival the null's
 
 
 @dataclass

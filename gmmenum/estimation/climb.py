@@ -8,6 +8,8 @@ from gmmenum.estimation.collapse import collapsed
 from gmmenum.estimation.problem import EXACT_TOLERANCE, Climbs, Problem
 from gmmenum.estimation.starts import Starts
 
+MOST_LANES = 16  # starts that the core can climb side by side
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -17,7 +19,6 @@ class Pace:
     slack: float  # a climb is abandoned when it expects to gain less than this share of its distance from the best
 
 
-UNSORTED = 16
 ROUGH = Pace(exact=False, tolerance=2e-4, most_passes=110, slack=5e-4)
 SHARP = Pace(exact=True, tolerance=2e-4, most_passes=200, slack=2e-3)
 FINAL = Pace(exact=True, tolerance=EXACT_TOLERANCE, most_passes=800, slack=2e-5)
@@ -53,9 +54,9 @@ def climb(
     # Batches follow from the size of the job alone, never from the number of workers.
     work = problem.n_people * n_classes * (layout.n_columns + layout.n_covariates)
     count = 1 if problem.is_small else max(min(work // 30_000, len(starts) // 60), 1)
-    if count == 1 and (len(starts) <= UNSORTED or pace.exact or not layout.n_covariates):
+    if count == 1 and (len(starts) <= MOST_LANES or pace.exact or not layout.n_covariates):
         return run(starts)
-    # Starts climb side by side, and one steep logit makes all its companions slower.
+    # One steep logit slows every lane, so steep starts go together.
     order = np.argsort(starts.steepness.round(3), kind="stable")
     parts = [order[part::count] for part in range(count)]
     first, *others = problem.workers.map(run, [starts[part] for part in parts])

@@ -180,8 +180,9 @@ def find_maximum(
 def _persistence(problem: Problem, has_nested: bool) -> tuple[int, int, int]:
     """On a rugged likelihood: the least and the most starts, and the hits on the best that end the search."""
     if problem.layout(1).n_covariates < 2:
-        # A nested model's maxima lie next to this one's, so its search stands in for a round.
-        return DEFAULT_STARTS * (1 if has_nested else 2), 4 * DEFAULT_STARTS, 6
+        # A nested model's maxima lie next to this one's, so its search stands in for a round. Spikes shift too easily.
+        rounds = 1 if has_nested and "residuals" not in problem.spec.vary else 2
+        return rounds * DEFAULT_STARTS, 4 * DEFAULT_STARTS, 6
     # Several covariates can divide people in far more ways than one can, and chance favours more of them in few people.
     rounds = 8 if problem.n_people < 600 else 4
     return rounds * DEFAULT_STARTS, (rounds + 4) * DEFAULT_STARTS, 12

@@ -19,7 +19,7 @@ SOFT = 15
 SPREADS = (0.3, 0.1, 0.03, 0.01)  # of each round of turns to a threshold
 N_TURNS = 16
 N_PER_DIVIDE = 6
-SAME_MEANS = 0.15
+SAME_MEANS = 0.15  # in standard errors of one person's growth factors
 MOST_CELLS = 60_000
 
 
@@ -45,6 +45,8 @@ def hard_thresholds(
     layout = problem.layout(sources.shape[1])
     logits, n_lines = slice(layout.n_first, None), 1 + N_TURNS * len(SPREADS) * (layout.n_covariates > 1)
     found = [(source, *each) for source, rows in enumerate(sources) for each in _divides(rows[:, logits])]
+    if not found:
+        return sources[:0], np.empty(0, np.intp)
     origins, uppers, divides = map(np.array, zip(*found, strict=True))
     level = sources[origins]
     level[:, :, logits] -= uppers[:, :, None] * divides[:, None]
@@ -57,8 +59,10 @@ def hard_thresholds(
             )
             best.append((batch[part[which]], thresholds, gains + below[part].sum(axis=1)[which]))
     which, thresholds, logliks = map(np.concatenate, zip(*best, strict=True))
-    chosen = np.argsort(-logliks.round(6), kind="stable")[:count]
-    chosen = chosen[~_repeats(thresholds[chosen], level[which[chosen], :, layout.block["means"]])]
+    chosen, means = np.argsort(-logliks.round(6), kind="stable")[:count], level[:, :, layout.block["means"]]
+    # Repeats rank close together, so comparing within batches finds nearly all.
+    kept = [batch[~_repeats(thresholds[batch], means[which[batch]])] for batch in _batches(chosen, 256)]
+    chosen = np.concatenate([chosen[:0], *kept])
     which, thresholds = which[chosen], thresholds[chosen]
     starts = level[which]
     starts[:, :, logits] += uppers[which, :, None] * thresholds[:, None]

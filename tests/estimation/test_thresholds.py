@@ -42,3 +42,10 @@ def test_a_solution_at_two_degrees_of_blur_is_tried_once_and_another_too():
         for sources in ([rows], [rows, sharper], [rows, other])
     )
     assert len(twice) == len(alone) == (different == 0).sum() < len(different)
+
+
+def test_a_steep_logit_made_of_gentle_steps_has_no_threshold():
+    problem, rows = blurred(4)
+    rows[:, -2] = 3 * np.arange(4)
+    found, origins = hard_thresholds(problem, rows[None], 6, np.random.default_rng(0))
+    assert len(found) == len(origins) == 0
