@@ -33,6 +33,13 @@ from gmmenum.model.spec import Spec
 
 PAPERLIKE = Request(waves=("y0..y4",), covariates=("x",))
 GMMENUM = [sys.executable, "-m", "gmmenum"]
+BARE_TYPER = """
+import typer
+app = typer.Typer()
+for name in "fit", "show":
+    app.command(name)(lambda: None)
+app()
+"""
 
 
 def show(rows, *headers):
@@ -127,15 +134,17 @@ def whole(shared, unit, folder):
     }
     show([[label, f"{each / unit[0]:.2f}"] for label, each in seconds.items()], "Work", "Units")
 
-    bare = wall([sys.executable, "-c", "import typer; typer.run(lambda: None)", "--help"], 5)[0]
+    def against_typer(*words):
+        return wall([*GMMENUM, *words], 9)[0] / wall([sys.executable, "-c", BARE_TYPER, *words], 9)[0]
+
     writing = wall([*paperlike, "--out", folder / "out"], 2)[0] - default
-    power = wall([*GMMENUM, "power", folder / "out", "--n", "400", "--reps", "50", "--out", folder / "power"])[0]
+    power = wall([*GMMENUM, "power", folder / "out", "--n", "400", "--reps", "200", "--out", folder / "power"])[0]
     ratios = {
-        "One core against two, paperlike.csv": wall([*paperlike, "--jobs", "1"])[0] / default,
-        "--help against a bare typer program": wall([*GMMENUM, "--help"], 5)[0] / bare,
-        "A mistyped option against the same": wall([*GMMENUM, "fit", "--mistyped"], 5)[0] / bare,
+        "One core against two, paperlike.csv": wall([*paperlike, "--jobs", "1"], 3)[0] / default,
+        "--help against a bare typer program": against_typer("--help"),
+        "A mistyped option against the same": against_typer("fit", "--mistyped"),
         "Writing --out against the default fit": writing / default,
-        "power, 200 replications at N = 400 (4 times 50), against the default fit": 4 * power / default,
+        "power, 200 replications at N = 400, against the default fit": power / default,
     }
     show([[label, f"{each:.2f}"] for label, each in ratios.items()], "Comparison", "Ratio")
 

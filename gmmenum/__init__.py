@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from gmmenum.api import fit, load
     from gmmenum.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = ["InputError", "Result", "fit", "load"]
 
 

@@ -83,11 +83,12 @@ def test_a_fault_exits_2_with_one_message(run, frame, tmp_path, words, message):
     assert (done.stdout, done.stderr.count("Error:")) == ("", 1)
 
 
-def test_help_imports_no_numerical_library():
+@pytest.mark.parametrize(("word", "answer"), [("--help", "--waves"), ("--mistyped", "No such option")])
+def test_help_and_a_mistyped_option_import_no_numerical_library(word, answer):
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", *COMMAND[1:], "fit", "--help"], capture_output=True, text=True
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "fit", word], capture_output=True, text=True
     )
-    assert "--waves" in done.stdout
+    assert answer in done.stdout + done.stderr
     assert not re.search("numpy|pandas|scipy|matplotlib", done.stderr)
 
 
