@@ -164,7 +164,10 @@ def scaling(unit, folder):
         ["N = 10,000, in units", f"{first / unit[0]:.2f}"],
         ["N = 100,000 against N = 10,000", f"{second / first:.1f}"],
     ]
+    # One BLRT near its critical value can outweigh the size of the sample.
+    searches = [wall([*words, "--draws", "0"])[0] for words in (small, large)]
     rows += [
+        ["The same without the BLRT", f"{searches[1] / searches[0]:.1f}"],
         ["Peak memory at N = 100,000, MB", f"{memory:.0f}"],
         ["One core against two, N = 10,000", f"{wall([*small, '--jobs', '1'])[0] / first:.2f}"],
     ]

@@ -68,9 +68,8 @@ def bootstrap_test(
             if not verdict_open and (verdict_only or hidden <= BIAS * (found + 1)):
                 break
             chosen = np.argsort(-(risks / STAGE_COST[stages] * (1 + most_draws // 200)).round(6), kind="stable")[:wave]
-            problem.workers.map_on_own_cores(
-                bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0]
-            )
+            # Searches differ greatly in length, so the last one must be free to spread over the idle cores.
+            problem.workers.map(bootstrap.search_further, [draws[each] for each in chosen if risks[each] > 0])
             share = (1 - reported) / 30
         progress(share)
         reported += share
