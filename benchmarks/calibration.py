@@ -62,7 +62,7 @@ def analyse(case):
     )
     rng = np.random.default_rng([seed, *index])
     data, _ = build_population(design, separation, 0.3 * matters).draw(n, rng)
-    data = Observations(distort(data.outcomes, shape, rng), data.times, data.covariates)
+    data = Observations.from_wide(distort(data.outcomes, shape, rng), data.times, data.covariates)
     return Enumeration(data, SETTINGS, Workers(), verdict_only=True).run(), describe_waves(data, "abcde")
 
 

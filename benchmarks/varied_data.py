@@ -32,7 +32,7 @@ def draw(rng, n, n_waves, n_classes, n_covariates=1, separation=3.0, noise=1.0, 
     gone = rng.random(outcomes.shape) < missing
     gone[gone.all(axis=1), 0] = False
     outcomes[gone] = np.nan
-    return Observations(outcomes, times, covariates)
+    return Observations.from_wide(outcomes, times, covariates)
 
 
 def varied(seed):

@@ -96,7 +96,9 @@ class Result:
     def _membership(self, panel: Panel, fit: Fit) -> pd.DataFrame:
         solution, data = fit.solution(), panel.data
         covariates = data.covariates - np.array(self.analysis.cohort.centre)[: data.n_covariates]
-        found = posteriors(solution.estimates, Observations(data.outcomes, data.times - solution.origin, covariates))
+        found = posteriors(
+            solution.estimates, Observations.from_wide(data.outcomes, data.times - solution.origin, covariates)
+        )
         return frames.membership_frame(panel, found)
 
     def plot_criteria(self) -> "Figure":

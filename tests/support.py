@@ -26,7 +26,7 @@ def observations(frame, covariates=("x",), personal=False):
     outcomes, times = frame[WAVES].to_numpy(), np.arange(5.0)
     if personal:
         times = times + np.random.default_rng(1).uniform(0, 0.9, outcomes.shape)
-    return Observations(outcomes, times, frame[list(covariates)].to_numpy(float))
+    return Observations.from_wide(outcomes, times, frame[list(covariates)].to_numpy(float))
 
 
 def to_long(frame):

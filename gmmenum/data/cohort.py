@@ -16,8 +16,8 @@ LEAST_PER_BAND = 5
 
 def summarise_cohort(panel: Panel, center: bool) -> Cohort:
     data = panel.data
-    last = data.n_waves - 1 - data.observed[:, ::-1].argmax(axis=1)
-    before_last = np.arange(data.n_waves) < last[:, None]
+    last = data.outcomes.shape[1] - 1 - data.observed[:, ::-1].argmax(axis=1)
+    before_last = np.arange(data.outcomes.shape[1]) < last[:, None]
     further = [at > 0 for covariate in panel.summary.covariates for at in range(len(covariate.columns))]
     values, marginals = data.covariates.copy(), []
     for at, is_further in enumerate(further):
@@ -28,7 +28,7 @@ def summarise_cohort(panel: Panel, center: bool) -> Cohort:
     personal = data.personal_times
     intervals = np.diff(data.times) if personal else np.empty(0)
     return Cohort(
-        last_wave=(np.bincount(last, minlength=data.n_waves) / len(data)).tolist(),
+        last_wave=(np.bincount(last, minlength=data.outcomes.shape[1]) / len(data)).tolist(),
         attendance=((data.observed & before_last).sum(axis=0) / np.maximum(before_last.sum(axis=0), 1)).tolist(),
         times=None if personal else data.times.tolist(),
         first_time=_marginal(data.times[:, 0]) if personal else None,

@@ -54,7 +54,7 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None) -
     if not fitted:
         covariates, values = drop_absent_levels(covariates, values)
     times = kept(people.times) if people.times.ndim == 2 else people.times
-    data = Observations(kept(people.outcomes), times, dummy_coded(covariates, values))
+    data = Observations.from_wide(kept(people.outcomes), times, dummy_coded(covariates, values))
     index = None if request.is_long else table.source_index
     if fitted:
         return Panel(data, fitted, people.id_name, people.ids, used, index)

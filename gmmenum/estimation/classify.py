@@ -17,13 +17,13 @@ def posteriors(parameters: Parameters, data: Observations) -> Floats:
     n_covariates, logits = slopes.shape[1], np.column_stack([slopes, parameters.class_logits])
     effects, direct = (
         np.zeros((n_classes, n_factors, n_covariates)),
-        np.zeros((n_classes, data.n_waves, n_covariates + 1)),
+        np.zeros((n_classes, data.outcomes.shape[1], n_covariates + 1)),
     )
     if parameters.growth_effects is not None:
         effects[:] = parameters.growth_effects
     if parameters.wave_effects is not None:
         direct[:, :, :-1] = parameters.wave_effects
-    deviations = np.sqrt(parameters.residual_variances) * np.ones(data.n_waves)
+    deviations = np.sqrt(parameters.residual_variances) * np.ones(data.outcomes.shape[1])
 
     # Every slot of the core is a parameter of its own.
     parts = [
@@ -43,7 +43,7 @@ def posteriors(parameters: Parameters, data: Observations) -> Floats:
         offsets=(offsets[:-1] + offsets[-1] * np.arange(n_classes)[:, None]).astype(np.intc),
         links=np.repeat(np.arange(len(point), dtype=np.intc), 2).reshape(-1, 2),
         weights=np.ones(len(point)),
-        floors=np.zeros(data.n_waves),
+        floors=np.zeros(data.outcomes.shape[1]),
     )
     loadings = polynomial(np.nan_to_num(data.times), n_factors)
     grouping = group_people(data.observed, loadings, data.covariates[:, :n_covariates])

@@ -63,7 +63,7 @@ class Frame:
 
 
 def standardise(data: Observations, n_factors: int, center: bool) -> Frame:
-    observed, times = data.observed, data.observed_times
+    observed, times = data.observed, data.visit_times
     origin, unit = times.mean(), times.std()
     powers = polynomial((times - origin) / unit, n_factors)
     basis = np.linalg.inv(np.linalg.cholesky(powers.T @ powers / len(times))).T
@@ -79,8 +79,8 @@ def standardise(data: Observations, n_factors: int, center: bool) -> Frame:
     patterns = np.where(observed, data.times, np.inf) if data.personal_times else np.packbits(~observed, axis=1)
     ties = np.where(observed, data.outcomes * np.sign(scale), 0)
     order = np.lexsort([*covariates.round(6).T, *ties.T, *patterns.T[::-1]])
-    n_columns = 1 if data.personal_times else data.n_waves
-    variances = np.ones(data.n_waves) if data.personal_times else np.var(outcomes, axis=0, where=observed)
+    n_columns = 1 if data.personal_times else data.outcomes.shape[1]
+    variances = np.ones(data.outcomes.shape[1]) if data.personal_times else np.var(outcomes, axis=0, where=observed)
     return Frame(
         order=order,
         outcomes=np.ascontiguousarray(outcomes[order]),

@@ -11,7 +11,7 @@ from gmmenum.model.spec import Spec
 
 
 def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) -> None:
-    times = data.observed_times
+    times = data.visit_times
     n_times = len(np.unique(times if data.personal_times else data.times))
     if n_times < spec.n_factors:
         raise InputError(
@@ -40,7 +40,7 @@ def _variances_identified(data: Observations, spec: Spec) -> bool:
     """Whether the observed variances and covariances, which are linear in Psi and Theta, determine them."""
     if not spec.n_random:
         return True
-    times = (data.times - data.observed_times.mean()) / data.observed_times.std()
+    times = (data.times - data.visit_times.mean()) / data.visit_times.std()
     if data.personal_times:
         fullest = np.argsort(-data.observed.sum(axis=1), kind="stable")[:200]
         seen, times = data.observed[fullest, :8], times[fullest, :8]

@@ -7,9 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmenum.model.draw import Sampler
 from gmmenum.model.observations import Observations
-from gmmenum.model.parameters import Floats, Parameters, matrix_root, polynomial
+from gmmenum.model.parameters import Floats, matrix_root
 
 
 @dataclass(frozen=True)
@@ -70,18 +69,8 @@ class Cohort:
         seen: NDArray[np.bool_] = (waves == last) | ((waves < last) & (rng.random((n, len(waves))) < self.attendance))
         return seen
 
-
-@dataclass(frozen=True)
-class Population:
-    parameters: Parameters
-    cohort: Cohort
-    time_origin: float = 0.0
-
-    def draw(self, n: int, rng: np.random.Generator) -> tuple[Observations, NDArray[np.intp]]:
-        """A data set, and each person's true class."""
-        covariates = self.cohort.draw_covariates(rng.standard_normal((n, len(self.cohort.covariates))))
-        times = self.cohort.draw_times(n, rng)
-        loadings = polynomial(times - self.time_origin, self.parameters.n_factors)
-        outcomes, classes = Sampler(self.parameters, loadings, covariates - self.cohort.centre).draw(rng)
-        outcomes[~self.cohort.draw_attendance(n, rng)] = np.nan
-        return Observations(outcomes, times, covariates), classes
+    def draw(self, n: int, rng: np.random.Generator) -> Observations:
+        """People and their visits, with every outcome still 0."""
+        covariates = self.draw_covariates(rng.standard_normal((n, len(self.covariates))))
+        times = self.draw_times(n, rng)
+        return Observations.from_wide(np.where(self.draw_attendance(n, rng), 0.0, np.nan), times, covariates)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
-from gmmenum.model.cohort import Population
 from gmmenum.model.observations import Observations
+from gmmenum.model.population import Population
 from gmmenum.model.spec import GROWTH, MODELS, Spec
 from gmmenum.montecarlo.design import read_design
 from gmmenum.montecarlo.populations import build_population

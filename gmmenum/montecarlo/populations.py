@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gmmenum.model.cohort import Cohort, Marginal, Population
+from gmmenum.model.cohort import Cohort, Marginal
 from gmmenum.model.parameters import Floats, Parameters, polynomial, softmax
+from gmmenum.model.population import Population
 from gmmenum.montecarlo.design import PopulationDesign
 
 

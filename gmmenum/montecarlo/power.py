@@ -7,7 +7,7 @@ from pathlib import Path
 from gmmenum.enumeration.settings import MOST_CLASSES
 from gmmenum.enumeration.stored import read_analysis
 from gmmenum.errors import InputError
-from gmmenum.model.cohort import Population
+from gmmenum.model.population import Population
 from gmmenum.model.spec import model_name
 from gmmenum.montecarlo.design import Conditions, sliced
 from gmmenum.montecarlo.plan import About, Condition, Plan, plan_design

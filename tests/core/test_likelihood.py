@@ -57,7 +57,7 @@ def test_loglik_and_posteriors_match_the_obvious_ones(case):
     own = problem.person_logliks(problem.layout(n_classes).rows(point)[None])[0]
     own -= problem.frame.observed.sum(axis=1) * np.log(abs(problem.frame.scale))
     assert own == pytest.approx(logsumexp(class_terms(estimates, data, centre), axis=1)[problem.frame.order], abs=1e-8)
-    centred = Observations(data.outcomes, data.times, data.covariates - centre)
+    centred = Observations.from_wide(data.outcomes, data.times, data.covariates - centre)
     assert posteriors(estimates, centred) == pytest.approx(expected, abs=1e-7)
 
 

@@ -182,7 +182,7 @@ def test_the_population_for_power_resembles_the_sample(personal, tmp_path):
     assert np.cov(drawn.covariates.T) == pytest.approx(np.cov(columns.T), abs=0.05)
     seen = long.dropna()
     assert drawn.observed.sum(axis=1).mean() == pytest.approx(len(seen) / 3000, abs=0.02)
-    assert drawn.observed_times.mean() == pytest.approx(seen["t"].mean(), abs=0.15)
+    assert drawn.visit_times.mean() == pytest.approx(seen["t"].mean(), abs=0.15)
     assert (np.nanmean(drawn.outcomes), np.nanstd(drawn.outcomes)) == pytest.approx(
         (seen["y"].mean(), seen["y"].std()), rel=0.04
     )
