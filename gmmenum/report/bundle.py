@@ -10,7 +10,7 @@ from gmmenum.enumeration.analysis import Analysis
 from gmmenum.plain import plain
 from gmmenum.report import decision, solution, write_up
 from gmmenum.report.document import Document, Grid, Heading, Paragraph, Picture, counted, figure, fixed, p_value
-from gmmenum.report.drawing import exported
+from gmmenum.report.drawing import exported, font_notes
 from gmmenum.report.figures import MOST_CURVES, criteria_figure, solution_figure, trajectories_figure
 from gmmenum.report.folder import FIT_FILES, Folder
 from gmmenum.report.formats import latex_file, to_csv, to_json
@@ -21,8 +21,7 @@ MOST_PATTERNS = 12
 
 def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.DataFrame) -> None:
     folder, fit = Folder(path, FIT_FILES), analysis.shown_fit()
-    folder.write("result.json", to_json(plain(analysis)))
-    folder.write("classes.csv", to_csv(membership))
+    files: dict[str, str | bytes] = {"result.json": to_json(plain(analysis)), "classes.csv": to_csv(membership)}
 
     likeliest = membership["class"].dropna().to_numpy(int) - 1
     figures = {
@@ -32,10 +31,9 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
     }
     pictures = {}
     for name, drawn in figures.items():
-        files = exported(drawn)
-        pictures[name] = files["png"]
-        for kind, data in files.items():
-            folder.write(f"{name}.{kind}", data)
+        kinds = exported(drawn)
+        pictures[name] = kinds["png"]
+        files |= {f"{name}.{kind}": data for kind, data in kinds.items()}
 
     average = " at average covariates" * bool(analysis.data.covariates)
     chosen = solution.solution_document(analysis, fit) + solution.with_covariates(analysis, fit)
@@ -43,6 +41,7 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
     document = [
         *decision.recommendation_section(analysis),
         *tables,
+        *map(Paragraph, dict.fromkeys(note for drawn in figures.values() for note in font_notes(drawn))),
         Picture(pictures["criteria"], "Information criteria against the class count. A ring marks each minimum."),
         Picture(
             pictures["trajectories"], f"Mean trajectories{average}, with class shares. ! marks a degenerate solution."
@@ -61,8 +60,9 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
         *write_up.checklist(analysis, fit),
         *_provenance(analysis),
     ]
-    folder.write("tables.tex", latex_file([*tables, *chosen, *decision.sample_section(analysis)]))
-    folder.write("report.html", page("Growth mixture class enumeration", document))
+    files["tables.tex"] = latex_file([*tables, *chosen, *decision.sample_section(analysis)])
+    files["report.html"] = page("Growth mixture class enumeration", document)
+    folder.write_all(files)
 
 
 def _class_sizes(analysis: Analysis) -> Document:

@@ -3,13 +3,16 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-import matplotlib as mpl
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from gmmenum.report.fonts import fonts_for
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
@@ -44,6 +47,11 @@ def series(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % 7], "linestyle": DASHES[index % 4], "marker": MARKERS[index % 9]}
 
 
+def _own_style() -> AbstractContextManager[None]:
+    """From matplotlib's defaults, so that a user's matplotlibrc changes nothing."""
+    return style.context(STYLE, after_reset=True)  # type: ignore[arg-type,unused-ignore]
+
+
 @contextmanager
 def panels(
     n_rows: int, n_columns: int, row_height: float, legend_rows: int = 1, sharey: bool = True
@@ -51,7 +59,7 @@ def panels(
     """A page-wide grid, with room above for a legend. Fixed margins draw in half the time of a layout engine."""
     top, bottom = 0.3 + 0.2 * legend_rows, 0.55
     height = top + bottom + n_rows * row_height + (n_rows - 1) * 0.4
-    with mpl.rc_context(STYLE):  # type: ignore[arg-type,unused-ignore]
+    with _own_style():
         figure = NotebookFigure(figsize=(min(PAGE_WIDTH, 1.5 + 3 * n_columns), height))
         FigureCanvasAgg(figure)
         margins = {
@@ -65,11 +73,31 @@ def panels(
             n_rows, n_columns, sharex=True, sharey=sharey, squeeze=False, gridspec_kw=margins | spacing
         )
         yield figure, axes.tolist()
+        if families := fonts_for(_letters(figure))[0]:
+            for text in figure.findobj(Text):
+                text.set_fontfamily(["DejaVu Sans", *families])
+    for note in font_notes(figure):
+        warnings.warn(note, stacklevel=1)
+
+
+def _letters(figure: Figure) -> frozenset[str]:
+    """Those of the figure that may need another font."""
+    written = "".join(text.get_text() for text in figure.findobj(Text))
+    return frozenset(letter for letter in written if letter.isprintable() and not letter.isascii())
+
+
+def font_notes(figure: Figure) -> list[str]:
+    lacking = fonts_for(_letters(figure))[1]
+    note = (
+        f"No font on this computer has {' '.join(lacking)}, so the figures show boxes there. Install a font that "
+        "does, such as one of the Noto family, or rename the columns."
+    )
+    return [note] if lacking else []
 
 
 def exported(figure: Figure, kinds: tuple[str, ...] = ("png", "pdf"), dpi: int = 300) -> dict[str, bytes]:
     files = {}
-    with mpl.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
+    with _own_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for kind in kinds:
             stream = io.BytesIO()

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -70,6 +71,10 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def _columns(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+
+
 def _table(grid: Grid, style: str, escape: Callable[[str], str]) -> str:
     aligned = ["left" if column in grid.left else "right" for column in range(len(grid.headers))]
     headers, *rows = ([escape(cell) for cell in row] for row in (grid.headers, *grid.rows))
@@ -83,14 +88,22 @@ def _table(grid: Grid, style: str, escape: Callable[[str], str]) -> str:
 
 def _text(block: Block) -> str:
     def wrapped(text: str, first: str = "") -> str:
-        indent = " " * len(first)
-        return textwrap.fill(
-            _printable(text), WIDTH, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False
-        )
+        # textwrap counts letters, and some take two columns.
+        for width in range(WIDTH, WIDTH // 2 - 1, -1):
+            lines = textwrap.wrap(
+                _printable(text),
+                width,
+                initial_indent=first,
+                subsequent_indent=" " * len(first),
+                break_on_hyphens=False,
+            )
+            if all(_columns(line) <= WIDTH for line in lines):
+                break
+        return "\n".join(lines)
 
     match block:
         case Heading(text):
-            return f"{wrapped(text)}\n{'=' * min(len(text), WIDTH)}"
+            return f"{wrapped(text)}\n{'=' * min(_columns(text), WIDTH)}"
         case Paragraph(text):
             return wrapped(text)
         case Bullets(items):

@@ -38,13 +38,12 @@ def save_outcome(outcome: Outcome, folder: Folder) -> None:
     from gmmenum.report.drawing import exported
     from gmmenum.report.rate_figure import rate_figure
 
-    for name, format in ("summary.json", "json"), ("summary.csv", "csv"), ("summary.md", "markdown"):
-        folder.write(name, render_outcome(outcome, format))
-    folder.write("replications.csv", to_csv(outcome.replications))
+    formats = {"summary.json": "json", "summary.csv": "csv", "summary.md": "markdown"}
+    files: dict[str, str | bytes] = {name: render_outcome(outcome, format) for name, format in formats.items()}
+    files["replications.csv"] = to_csv(outcome.replications)
     if outcome.about.purpose == "study":
-        folder.write("anova.csv", to_csv(outcome.anova))
-    for kind, data in exported(rate_figure(outcome)).items():
-        folder.write(f"figure.{kind}", data)
+        files["anova.csv"] = to_csv(outcome.anova)
+    folder.write_all(files | {f"figure.{kind}": data for kind, data in exported(rate_figure(outcome)).items()})
 
 
 def _document(outcome: Outcome) -> Document:
