@@ -5,6 +5,8 @@ import gc
 import io
 import os
 import sys
+import warnings
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -48,6 +50,9 @@ def main() -> None:
     # The libraries' many long-lived objects are not worth scanning, while importing or on exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    _fill_closed_streams()
+    note_once = cache(note)
+    warnings.showwarning = lambda message, *_, **__: note_once(f"Note: {message}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
@@ -58,6 +63,16 @@ def main() -> None:
         _fail("There is not enough memory for this job. Use fewer --jobs, classes or people.")
     except OSError as error:
         _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.")
+
+
+def _fill_closed_streams() -> None:
+    """A file or pipe would otherwise get a closed stream's number, and with it whatever is printed there."""
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    # Python has None for these, which libraries do not expect.
+    sys.stdout = sys.stdout or os.fdopen(1, "w", errors="replace", closefd=False)
+    sys.stderr = sys.stderr or os.fdopen(2, "w", errors="replace", closefd=False)
 
 
 def _fail(message: str) -> None:

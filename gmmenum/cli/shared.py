@@ -1,15 +1,19 @@
 """Options and output that several commands share."""
 
+import errno
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from threading import Lock
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from typer import Option
+
+from gmmenum.errors import InputError
 
 
 class Format(StrEnum):
@@ -45,16 +49,31 @@ def joined(values: list[str] | None) -> str:
 
 
 def emit(text: str) -> None:
+    if sys.__stdout__ is None:
+        raise InputError("Standard output is closed, so the results cannot be printed. Redirect it to a file.")
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has had enough. Python would otherwise complain again when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _discard(sys.stdout)
+        # A closed pipe means that the reader has had enough. Windows reports it as EINVAL.
+        if not (isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)):
+            raise InputError(f"Cannot print the results: {error.strerror}. Redirect them elsewhere.") from None
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    # Python holds a file name's undecodable bytes as surrogates.
+    text = re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) - 0xDC00:x}", text)
+    try:
+        print(text, file=sys.stderr, flush=True)
+    except OSError:
+        # Nobody is reading the notes, which is no reason to stop the work.
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python would otherwise complain again when it flushes on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -72,7 +91,7 @@ def progress(
     on_terminal, lock = sys.stderr.isatty(), Lock()
     with tqdm(
         desc=label,
-        total=total,
+        total=total / 0.994,  # so that it stops at 99%: work goes on for as long as the bar shows
         initial=done,
         file=sys.stderr if on_terminal else Lines(),
         bar_format="{desc} {percentage:3.0f}%" + " |{bar}|" * on_terminal + " {elapsed} so far, about {remaining} left",

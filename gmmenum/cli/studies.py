@@ -87,7 +87,16 @@ def power(
     """
     from gmmenum.montecarlo.power import plan_power
 
-    _run(plan_power(source, model, classes, joined(n), seed, reps, starts, draws), jobs, scheduler, format, out)
+    plan = plan_power(source, model, classes, joined(n), seed, reps, starts, draws)
+    cohort = next(iter(plan.populations.values())).cohort
+    if plan.about.purpose == "fitted power" and cohort.last_wave:
+        note(
+            "This result is from an earlier gmmenum, which saved no patterns of attendance. If people were seen at "
+            "different waves or ages by design, these rates will be too high: fit the data again first."
+        )
+    if cohort.cluster_size:
+        note("People in a cluster are drawn no more alike than others. Where real ones are, these rates are too high.")
+    _run(plan, jobs, scheduler, format, out)
 
 
 def generate(
@@ -137,7 +146,7 @@ def _run(plan: "Plan", jobs: int | None, scheduler: str | None, format: Format, 
                 f"{store.path.parent}"
             )
             with progress("Simulating", total, total - len(pending), first_note=2) as advance:
-                for task, record in run_tasks((plan.task(*key) for key in pending), jobs, scheduler):
+                for task, record in run_tasks((plan.task(*key) for key in pending), jobs, scheduler, note):
                     store.add(task, record)
                     advance(1)
         outcome = summarise(store, list(plan.populations), plan.replications, plan.about)

@@ -1,7 +1,9 @@
 """Worker processes, for many small tasks that threads would queue up for the GIL."""
 
 import multiprocessing
+import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
@@ -27,11 +29,28 @@ def process_pool(jobs: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor
 
     ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(jobs, timeout=20, initializer=signal.signal, initargs=ignore_ctrl_c, env=ONE_THREAD)
+    if sys.platform == "win32":
+        jobs = min(jobs, 60)  # Windows can wait for no more
+    with _safe_path():
+        pool = ProcessPoolExecutor(jobs, timeout=20, initializer=signal.signal, initargs=ignore_ctrl_c, env=ONE_THREAD)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep new processes from importing a user's random.py. The pool's `env` misses loky's resource trackers."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
     try:
-        yield pool
+        yield
     finally:
-        pool.shutdown(kill_workers=True)
+        if before is None:
+            os.environ.pop("PYTHONSAFEPATH", None)
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
 
 
 @contextmanager

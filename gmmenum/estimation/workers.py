@@ -4,6 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 from gmmenum.errors import InputError
@@ -11,9 +13,19 @@ from gmmenum.errors import InputError
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
+CGROUP = Path("/sys/fs/cgroup")
+
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """As `loky.cpu_count`, without the time that importing loky takes."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A container's quota and its period, in cgroups 2 and 1. No quota is written "max" or -1.
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):
+            quota, period = (int(word) for name in names for word in (CGROUP / name).read_text().split())
+            if quota > 0 and period > 0:
+                return min(cores, -(-quota // period))
+    return cores
 
 
 def job_count(asked: int | None) -> int:

@@ -1,6 +1,7 @@
 """Running replications on this machine or on Dask."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 
 from threadpoolctl import threadpool_limits
@@ -13,15 +14,26 @@ from gmmenum.montecarlo.replicate import Record, replicate
 RESUME = "Finished replications are saved; run the same command to resume."
 
 
-def run_tasks(tasks: Iterable[Task], jobs: int, scheduler: str | None) -> Iterator[tuple[Task, Record]]:
-    """Yield each task and its record, in the order that they finish."""
+def run_tasks(
+    tasks: Iterable[Task], jobs: int, scheduler: str | None, note: Callable[[str], None] = lambda text: None
+) -> Iterator[tuple[Task, Record]]:
+    """Yield each task and its record, in the order that they finish. `note` hears why nothing is happening."""
     if scheduler:
-        yield from _on_dask(tasks, scheduler)
+        yield from _on_dask(tasks, scheduler, note)
         return
     try:
         yield from in_processes(replicate, tasks, jobs)
-    except BrokenExecutor:
-        raise InputError(f"A worker process was killed, perhaps for lack of memory. {RESUME}") from None
+    except BrokenExecutor as error:
+        raise InputError(f"{_why_broken(error)} {RESUME}") from None
+
+
+def _why_broken(error: BrokenExecutor) -> str:
+    # loky gives the workers' exit codes only in its message, as in {SIGSEGV(-11)}.
+    codes = re.search(r"\{(\w+\(-?\d+\))", str(error))
+    if codes and codes[1].startswith("SIGKILL"):
+        return "A worker process was killed, by a person or by the system for lack of memory. Fewer --jobs need less."
+    cause = codes[1] if codes else str(error.__cause__ or error).strip('"\n').splitlines()[-1].rstrip(".")
+    return f"A worker process stopped unexpectedly: {cause}."
 
 
 def _replicate_remotely(task: Task) -> tuple[str, Record]:
@@ -29,7 +41,7 @@ def _replicate_remotely(task: Task) -> tuple[str, Record]:
         return estimator_version(), replicate(task)
 
 
-def _on_dask(tasks: Iterable[Task], address: str) -> Iterator[tuple[Task, Record]]:
+def _on_dask(tasks: Iterable[Task], address: str, note: Callable[[str], None]) -> Iterator[tuple[Task, Record]]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -39,12 +51,19 @@ def _on_dask(tasks: Iterable[Task], address: str) -> Iterator[tuple[Task, Record
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        executor = client.get_executor(pure=False)
-        try:
+        executor, had_workers = client.get_executor(pure=False), True
+
+        def window() -> int:
             # Workers may join at any time, as they do from a queue.
-            for task, (version, record) in as_finished(
-                executor, _replicate_remotely, tasks, lambda: 4 + 3 * sum(client.nthreads().values())
-            ):
+            nonlocal had_workers
+            n_threads: int = sum(client.nthreads().values())
+            if had_workers and not n_threads:
+                note(f"The Dask scheduler has no workers. Waiting for one; start it with: dask worker {address}")
+            had_workers = n_threads > 0
+            return 4 + 3 * n_threads
+
+        try:
+            for task, (version, record) in as_finished(executor, _replicate_remotely, tasks, window):
                 if version != estimator_version():
                     raise InputError("A Dask worker has another version of gmmenum. Install the same one everywhere.")
                 yield task, record

@@ -1,10 +1,12 @@
 """Finished replications, in SQLite: each is saved whole or not at all, whatever stops the run."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from platformdirs import user_cache_path
 
@@ -21,6 +23,7 @@ CREATE TABLE IF NOT EXISTS about
 CREATE TABLE IF NOT EXISTS replications
     (condition TEXT, replication INTEGER, record TEXT, PRIMARY KEY (condition, replication));
 """
+LOCK_FAULTS = ("LOCK", "SQLITE_BUSY", "SQLITE_PERM", "SQLITE_PROTOCOL")  # in the names of SQLite's errors
 
 
 def _key(condition: Condition) -> str:
@@ -31,10 +34,12 @@ class Store:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path, self._connection = path, connection
 
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self._connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
     def claim(self, plan: Plan) -> None:
         """Start an empty store for this plan, or check that it holds this plan's work."""
-        tables = {name for (name,) in self._connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-        if not tables <= {"about", "replications"}:
+        if not self._tables() <= {"about", "replications"}:
             raise InputError(f"{self.path} exists and gmmenum did not write it. Choose another folder with --out.")
         self._connection.executescript(SCHEMA)
         row = FORMAT_VERSION, plan.fingerprint(), json.dumps(plain(plan.about)), json.dumps(plain(plan.analyses))
@@ -46,7 +51,10 @@ class Store:
             )
 
     def about(self) -> About:
-        version, about = self._connection.execute("SELECT format_version, about FROM about").fetchone()
+        query = "SELECT format_version, about FROM about"
+        if "about" not in self._tables() or not (row := self._connection.execute(query).fetchone()):
+            raise InputError(f"{self.path} holds no finished replication yet.")
+        version, about = row
         if version != FORMAT_VERSION:
             raise InputError(f"{self.path} has format version {version}, which needs a newer gmmenum.")
         return About(**json.loads(about))
@@ -72,20 +80,39 @@ class Store:
         query = (
             "SELECT replication, record FROM replications WHERE condition = ? AND replication <= ? ORDER BY replication"
         )
-        return (
-            (number, json.loads(record)) for number, record in self._connection.execute(query, (_key(condition), most))
-        )
+        # All at once, since a running simulation cannot save while a query is open.
+        rows = self._connection.execute(query, (_key(condition), most)).fetchall()
+        return ((number, json.loads(record)) for number, record in rows)
+
+
+def _open(path: Path, mode: str) -> sqlite3.Connection:
+    address = f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
+    connection = sqlite3.connect(address, uri=True, timeout=60, isolation_level=None)
+    try:
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        connection.close()
+        if mode == "ro" and error.sqlite_errorname == "SQLITE_READONLY_ROLLBACK":
+            # A run was killed while saving, and only a writer can undo its half-saved row.
+            return _open(path, "rw")
+        raise
+    return connection
 
 
 @contextmanager
-def connect(path: Path) -> Iterator[Store]:
+def connect(path: Path, writing: bool = False) -> Iterator[Store]:
     try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+        with closing(_open(path, "rwc" if writing else "ro")) as connection:
             yield Store(path, connection)
     except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot use {path}: {error}. What was saved is intact; once this is mended, the same command resumes."
-        ) from None
+        if any(fault in getattr(error, "sqlite_errorname", "") for fault in LOCK_FAULTS):
+            remedy = "give --out a folder on a local disk" if writing else "copy the folder to a local disk"
+            raise InputError(
+                f"Cannot lock {path}. Another program is holding it, or its file system has no locks, as on many "
+                f"clusters and network drives. Close that program, or {remedy}."
+            ) from None
+        resume = " What was saved is intact; once this is mended, the same command resumes." * writing
+        raise InputError(f"Cannot use {path}: {error}.{resume}") from None
 
 
 @contextmanager
@@ -98,6 +125,6 @@ def open_store(plan: Plan, folder: Path | None) -> Iterator[Store]:
         raise InputError(
             f"Cannot save replications in {folder}: {error.strerror}. Choose a folder with --out."
         ) from None
-    with connect(folder / STORE_NAME) as store:
+    with connect(folder / STORE_NAME, writing=True) as store:
         store.claim(plan)
         yield store

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -128,7 +129,7 @@ def test_work_from_other_settings_is_left_alone(whole, run):
     assert saved(whole[0]) == before
 
 
-def test_dask_gives_the_same_results_though_a_worker_is_killed(whole, tmp_path):
+def test_dask_gives_the_same_results_though_workers_are_late_and_one_is_killed(whole, tmp_path):
     pytest.importorskip("distributed")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -138,9 +139,10 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(whole, tmp_path):
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
     )
     cluster = [start("distributed.cli.dask_scheduler", "--port", port, *quiet)]
-    cluster += [start("distributed.cli.dask_worker", address, "--nthreads", 1, "--no-nanny", *quiet) for _ in range(2)]
     try:
         process = start("gmmenum", *WHOLE, "--scheduler", address, "--out", tmp_path)
+        assert any("no workers" in line for line in process.stderr)
+        cluster += [start("distributed.cli.dask_worker", address, "--nthreads", 1, "--no-nanny", *quiet) for _ in "ab"]
         wait_until_saved(tmp_path, 6)
         cluster[1].kill()
         assert len(saved(tmp_path)) < 24
@@ -165,6 +167,11 @@ def test_power_reports_each_criterion_and_the_smallest_n(result, run, tmp_path):
         assert row["smallest_n"] == min(enough, default=None)
 
 
+def test_power_warns_of_a_result_without_patterns(run):
+    stored = Path(__file__).parents[1] / "report/format_1"
+    assert "fit the data again" in run("power", stored, "--n", 50, "--reps", 1, "--starts", 8, "--draws", 0).stderr
+
+
 @pytest.mark.parametrize("personal", [False, True])
 def test_the_population_for_power_resembles_the_sample(personal, tmp_path):
     frame = example_frame(3000, missing=0.2).assign(x=lambda rows: np.exp(rows["x"] / 2) + (rows["group"] == "c"))
@@ -181,8 +188,6 @@ def test_the_population_for_power_resembles_the_sample(personal, tmp_path):
     assert drawn.covariates.mean(axis=0) == pytest.approx(columns.mean(axis=0), abs=0.02)
     assert np.cov(drawn.covariates.T) == pytest.approx(np.cov(columns.T), abs=0.05)
     seen = long.dropna()
-    assert drawn.observed.sum(axis=1).mean() == pytest.approx(len(seen) / 3000, abs=0.02)
+    assert drawn.n_visits.mean() == pytest.approx(len(seen) / 3000, abs=0.02)
     assert drawn.visit_times.mean() == pytest.approx(seen["t"].mean(), abs=0.15)
-    assert (np.nanmean(drawn.outcomes), np.nanstd(drawn.outcomes)) == pytest.approx(
-        (seen["y"].mean(), seen["y"].std()), rel=0.04
-    )
+    assert (drawn.values.mean(), drawn.values.std()) == pytest.approx((seen["y"].mean(), seen["y"].std()), rel=0.04)
