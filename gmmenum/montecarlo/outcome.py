@@ -67,7 +67,8 @@ def summarise(store: Store, conditions: Sequence[Condition], most: int, about: A
         ],
         axis=1,
     ).reset_index()
-    cells.insert(0, "study", about.study)
+    # A study may be named after its file, whose name need not be text.
+    cells.insert(0, "study", about.study.encode(errors="replace").decode())
     cells.insert(
         cells.shape[1] - 2, "mc_error", np.sqrt(cells["correct"] * (100 - cells["correct"]) / cells["replications"])
     )
