@@ -52,7 +52,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     _fill_closed_streams()
     note_once = cache(note)
-    warnings.showwarning = lambda message, *_, **__: note_once(f"Note: {message}")
+    warnings.showwarning = lambda message, category, *_, **__: note_once(
+        f"{'Note' if category is UserWarning else category.__name__}: {message}"
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

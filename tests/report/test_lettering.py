@@ -39,7 +39,8 @@ def test_a_font_is_found_for_rare_letters_or_a_note_given(tmp_path, monkeypatch)
     font.setupPost()
     font.save(tmp_path / "one.ttf")
     monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: [str(tmp_path / "one.ttf")])
-    with warnings.catch_warnings(action="error", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph|No font")
         drawn("得 é").canvas.draw()
     with pytest.warns(UserWarning, match="No font on this computer has 点,"):
         assert len(font_notes(drawn("得点"))) == 1
