@@ -3,8 +3,8 @@
 import platform
 import re
 import shlex
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from gmmenum import __version__
 from gmmenum.data.cohort import summarise_cohort
-from gmmenum.data.files import Source, read_table
+from gmmenum.data.files import Source, read_table, source_name
 from gmmenum.data.panel import Panel, build_panel
 from gmmenum.data.request import Request, split_list
 from gmmenum.enumeration.analysis import FORMAT_VERSION, Analysis, Provenance
@@ -38,13 +38,22 @@ def fit(
     outcome: str | None = None,
     time: str | None = None,
     id: str | None = None,
+    time_unit: str | None = None,
     covariates: Names = None,
+    class_covariates: Names = None,
+    growth_covariates: Names = None,
+    time_varying: str | Iterable[Names] | None = None,
     categorical: Names = None,
     continuous: Names = None,
     center: bool = True,
-    missing: Numbers | float = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    exclude: Numbers | float = None,
+    missing: Numbers | float | Mapping[str, Numbers | float] = None,
     names: Names = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     models: Names = None,
     classes: int | str | Iterable[int] = "1..4",
     growth: str = "linear",
@@ -60,22 +69,32 @@ def fit(
 ) -> Result:
     """Fit growth mixture models across class counts, and recommend a count.
 
-    `data` is a data frame or a file's path. The other arguments are the options of `gmmenum fit`; a list may be a
-    sequence or comma-separated text. `progress` receives shares of the work that add up to 1.
+    `data` is a data frame, a path or an open file. The other arguments are options of `gmmenum fit`; a list may
+    be a sequence or comma-separated text. `time_varying` has one such list for each variable. `progress` receives
+    shares of the work that add up to 1.
     Raises `InputError` for a fault in the call or the data.
     """
-    request = Request(
-        waves=split_list(waves),
-        times=split_list(times),
+    request = Request.from_arguments(
+        waves=waves,
+        times=times,
         outcome=outcome,
         time=time,
         id=id,
-        covariates=split_list(covariates),
-        categorical=split_list(categorical),
-        continuous=split_list(continuous),
-        missing=split_list(missing),
-        names=split_list(names),
+        time_unit=time_unit,
+        covariates=covariates,
+        class_covariates=class_covariates,
+        growth_covariates=growth_covariates,
+        time_varying=time_varying,
+        categorical=categorical,
+        continuous=continuous,
+        weight=weight,
+        cluster=cluster,
+        strata=strata,
+        exclude=exclude,
+        missing=missing,
+        names=names,
         sheet=sheet,
+        encoding=encoding,
     )
     asked = [Spec(model=model.lower()).model for model in split_list(models)]
     parts = Spec(vary=tuple(part.lower() for part in split_list(vary))).vary
@@ -100,7 +119,6 @@ def fit(
         "numpy": np.__version__,
         "pandas": pd.__version__,
     }
-    source = "DATA.csv" if isinstance(data, pd.DataFrame) else Path(data).name
     analysis = Analysis(
         format_version=FORMAT_VERSION,
         n=len(panel.data),
@@ -115,7 +133,7 @@ def fit(
         cohort=summarise_cohort(panel, center),
         request=request,
         settings=settings,
-        provenance=Provenance(_command(source, request, settings), sha256, versions),
+        provenance=Provenance(_command(source_name(data), request, settings), sha256, versions),
     )
     return Result(analysis, panel)
 
@@ -157,11 +175,10 @@ def _suited_to(panel: Panel, settings: Settings, asked: list[str], residuals_giv
 def _command(source: str, request: Request, settings: Settings) -> str:
     """The command that repeats an analysis, with the defaults spelt out."""
     spec = settings.spec
-    options = {"covariate" if name == "covariates" else name: value for name, value in asdict(request).items() if value}
-    options |= {"model": settings.models, "classes": f"{settings.least_classes}..{settings.most_classes}"}
+    options = {"model": settings.models, "classes": f"{settings.least_classes}..{settings.most_classes}"}
     options |= {name: getattr(spec, name) for name in ("growth", "random", "vary", "residuals")}
     options |= {name: getattr(settings, name) for name in ("starts", "draws", "alpha", "seed")}
-    words = ["gmmenum", "fit", source, *(["--no-center"] * (not spec.center))]
+    words = ["gmmenum", "fit", source, *(["--no-center"] * (not spec.center)), *request.command_words]
     for name, value in options.items():
         words += [f"--{name}", ",".join(value) if isinstance(value, tuple) else str(value)]
     return shlex.join(words)

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.files import Source, read_table
-from gmmenum.data.panel import Panel, build_panel
-from gmmenum.data.request import Request, split_list
-from gmmenum.data.table import fold
+from gmmenum.data.classifying import read_new_people
+from gmmenum.data.files import Source
+from gmmenum.data.panel import Panel
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
 from gmmenum.enumeration.recommend import Recommendation
 from gmmenum.errors import InputError
 from gmmenum.estimation.classify import posteriors
-from gmmenum.model.observations import Observations
 from gmmenum.plain import plain
 from gmmenum.report import frames
 from gmmenum.report.decision import decision_document
 from gmmenum.report.formats import render
+from gmmenum.report.membership import membership_frame
 from gmmenum.report.solution import solution_document
 
 if TYPE_CHECKING:
@@ -72,34 +71,23 @@ class Result:
         missing: str | None = None,
         names: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """As `membership`, for new people whose table has the columns that were analysed."""
         fit, fitted, summary = self.analysis.select(model, classes), self.analysis.request, self.analysis.data
         if fit.model == "u":
             summary = replace(summary, covariates=[])
-        columns = [wave.name for wave in summary.waves] + [each.name for each in summary.covariates]
-        needed = {fold(name or "") for name in ("", fitted.outcome, fitted.time, *columns)}
-        codes = [code for code in fitted.missing if fold(code.rpartition("=")[0]) in needed]
-        request = Request(
-            waves=() if fitted.is_long else tuple(wave.name for wave in summary.waves),
-            times=() if fitted.is_long else tuple(map(repr, summary.times)),
-            outcome=fitted.outcome,
-            time=fitted.time,
-            id=id or fitted.id,
-            covariates=tuple(covariate.name for covariate in summary.covariates),
-            missing=(*codes, *split_list(missing)),
-            names=split_list(names),
-            sheet=sheet,
+        panel = read_new_people(
+            data, fitted, summary, id=id, missing=missing, names=names, sheet=sheet, encoding=encoding
         )
-        return self._membership(build_panel(read_table(data, request), request, summary), fit)
+        return self._membership(panel, fit)
 
     def _membership(self, panel: Panel, fit: Fit) -> pd.DataFrame:
         solution, data = fit.solution(), panel.data
         covariates = data.covariates - np.array(self.analysis.cohort.centre)[: data.n_covariates]
-        found = posteriors(
-            solution.estimates, Observations.from_wide(data.outcomes, data.times - solution.origin, covariates)
-        )
-        return frames.membership_frame(panel, found)
+        wave_times = None if data.wave_times is None else data.wave_times - solution.origin
+        data = replace(data, visit_times=data.visit_times - solution.origin, wave_times=wave_times)
+        return membership_frame(panel, posteriors(solution.estimates, replace(data, covariates=covariates)))
 
     def plot_criteria(self) -> "Figure":
         """The information criteria against the class count."""

@@ -59,6 +59,7 @@ def classify(
     missing: Missing = None,
     names: Names = None,
     sheet: Sheet = None,
+    encoding: Annotated[str | None, option("The text's encoding. Default: as in the analysis.", "NAME")] = None,
     format: FormatOption = Format.csv,
 ) -> None:
     """Assign people to the classes of a saved solution.
@@ -69,7 +70,7 @@ def classify(
     from gmmenum.report.formats import render_frame
 
     people = gmmenum.load(result).classify(
-        file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet
+        file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet, encoding=encoding
     )
     emit(render_frame(people, format.value))
     if n_blank := people["class"].isna().sum():

@@ -9,14 +9,15 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.codes import undeclared_codes
+from gmmenum.data.codes import USUAL_CODES, undeclared_codes
 from gmmenum.data.limits import LARGEST_VALUE
-from gmmenum.data.table import Table, fold, shown
+from gmmenum.data.table import Table, as_typed, fold, shown
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
 MISSING_WORDS = ("", ".", "*", "NA", "N/A", "NaN", "NULL", "#N/A", "#NULL!", "<NA>")
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+DATE_LIKE = r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}(?!\d)|\d\d?[A-Za-z]{3}\d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
 
 
 class Cells:
@@ -37,7 +38,7 @@ class Cells:
         return codes.dropna().to_numpy(float)
 
     def place(self, column: int, position: int) -> str:
-        return f"Column {shown(self.table.names[column])}, row {self.table.cells.index[position]}"
+        return self.table.place(column, position)
 
     def texts(self, column: int) -> tuple[Any, "pd.Series[str]"]:
         """Each cell's index among the distinct trimmed texts, or -1 if it is missing; and those texts."""
@@ -62,8 +63,10 @@ class Cells:
                 advice = "Write numbers without thousands separators, and with one kind of decimal mark."
                 if not text.replace(",", "").replace(".", "").lstrip("-").isdigit() or text.count(".") > 1:
                     advice = f"Correct the cell, or declare it missing with --missing{remedy}."
-                if re.match(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b", text):
-                    advice = "If it is a date, turn the column into numbers, such as years since the first visit."
+                if re.match(DATE_LIKE, text):
+                    advice = (
+                        "Dates serve only as --time or --times, in a --time-unit. Elsewhere, turn them into numbers."
+                    )
                 raise InputError(
                     f"{self.place(column, (indices == wrong).argmax())}: {shown(text)} is not a number. {advice}"
                 )
@@ -104,6 +107,15 @@ class Cells:
             row, at = np.argwhere(values == codes[0])[0]
             self.refuse_codes(columns[at], row, codes, f"the other values run from {low:g} to {high:g}", is_outcome)
 
+    def check_labels_for_codes(self, column: int, indices: Any, texts: "pd.Series[str]") -> None:
+        """For a column as `texts` gives it."""
+        numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
+        if not np.isnan(numbers).any():
+            self.check_for_codes([column], np.append(numbers, np.nan)[indices, None])
+        elif len(coded := np.flatnonzero(np.isin(numbers, USUAL_CODES))) and np.isfinite(numbers).sum() == len(coded):
+            row = int((indices == coded[0]).argmax())
+            self.refuse_codes(column, row, numbers[coded].tolist(), "the other values are words")
+
     def refuse_codes(self, column: int, row: int, codes: list[float], why: str, is_outcome: bool = False) -> None:
         if self._codes_are_real:
             return
@@ -118,8 +130,3 @@ class Cells:
 
 def is_numeric(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind in "iuf"
-
-
-def as_typed(value: object) -> str:
-    """Spreadsheets and statistics packages store the label 7 as 7.0."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

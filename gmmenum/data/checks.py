@@ -19,17 +19,21 @@ def _is_constant(mean: float, deviation: float) -> bool:
     return deviation <= max(1e-13 * abs(mean), 1e-30)
 
 
-def check_size(data: Observations, names: Sequence[str], left_out: dict[str, int]) -> None:
-    if len(data) < LEAST_PEOPLE:
+def check_size(n_people: int, left_out: dict[str, int]) -> None:
+    if n_people < LEAST_PEOPLE:
         reasons = "".join(f" Left out for {reason}: {count:,}." for reason, count in left_out.items())
-        raise InputError(f"There are too few people for a growth model: {len(data)} can be used.{reasons}")
-    if not data.personal_times and not (seen := data.observed.any(axis=0)).all():
+        raise InputError(f"There are too few people for a growth model: {n_people} can be used.{reasons}")
+
+
+def check_none_empty(data: Observations, names: Sequence[str]) -> None:
+    if not (counts := np.bincount(data.waves, minlength=data.n_waves)).all():
         raise InputError(
-            f"The wave {shown(names[int(seen.argmin())])} is empty for everyone analysed. Leave it out of --waves."
+            f"The wave {shown(names[int(counts.argmin())])} is empty for everyone analysed. Leave it out of --waves."
         )
 
 
-def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
+def check_continuous(data: Observations, waves: Sequence[Wave]) -> None:
+    """Refuses waves that leave a continuous outcome no residual variance. Counts and categories may have them."""
     for at, wave in enumerate(waves):
         if _is_constant(wave.mean, wave.sd):
             raise InputError(
@@ -38,7 +42,7 @@ def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
             )
         for before, other in enumerate(waves[:at]):
             alike = (other.n, other.mean) == (wave.n, wave.mean) and wave.n > 10
-            if alike and np.array_equal(data.outcomes[:, before], data.outcomes[:, at], equal_nan=True):
+            if alike and _are_copies(data, before, at):
                 raise InputError(
                     f"The wave {shown(wave.name)} is a copy of {shown(other.name)}. Leave one out of --waves."
                 )
@@ -48,6 +52,11 @@ def check_waves(data: Observations, waves: Sequence[Wave]) -> None:
             f"The wave {shown(wide.name)} has an SD of {wide.sd:.3g}, and {shown(narrow.name)} only {narrow.sd:.3g}. "
             "Look for a wild value, or for waves in different units; a measure that grows so fast needs a log scale."
         )
+
+
+def _are_copies(data: Observations, one: int, other: int) -> bool:
+    first, second = data.waves == one, data.waves == other
+    return all(np.array_equal(each[first], each[second]) for each in (data.person, data.values))
 
 
 def check_covariates(covariates: Sequence[Covariate], values: Floats, columns: Floats) -> None:

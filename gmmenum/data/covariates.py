@@ -1,17 +1,18 @@
 """Covariates: numeric ones as they are, categorical ones as dummies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.cells import Cells, as_typed, is_numeric
-from gmmenum.data.codes import USUAL_CODES
+from gmmenum.data.cells import Cells, is_numeric
 from gmmenum.data.limits import MOST_COVARIATE_COLUMNS
 from gmmenum.data.request import Request
 from gmmenum.data.summary import Covariate
-from gmmenum.data.table import fold, shown
+from gmmenum.data.table import as_typed, fold, shown
 from gmmenum.errors import InputError
+from gmmenum.model.observations import Role
 from gmmenum.model.parameters import Floats
 
 
@@ -28,7 +29,9 @@ def read_covariates(
     if both := set(categorical) & set(continuous):
         raise InputError(f"{shown(table.names[both.pop()])} is in both --categorical and --continuous. Choose one.")
     named = [table.find(name, "--covariate") for name in request.covariates]
-    columns = list(dict.fromkeys([*named, *categorical, *continuous]))
+    of_class = [table.find(name, "--class-covariate") for name in request.class_covariates]
+    of_growth = [table.find(name, "--growth-covariate") for name in request.growth_covariates]
+    columns = list(dict.fromkeys([*named, *of_class, *of_growth, *categorical, *continuous]))
     _check_width(len(columns))
     covariates, values = [], np.empty((len(table.cells), len(columns)))
     for at, column in enumerate(columns):
@@ -38,18 +41,23 @@ def read_covariates(
         else:
             labelled = bool(labels) and bool(table.cells[column].dropna().isin(labels).all())
             labelled |= isinstance(table.cells[column].dtype, pd.CategoricalDtype)
-            has_levels = column in categorical or (column not in continuous and (labelled or _is_text(cells, column)))
+            has_levels = column in categorical or (column not in continuous and (labelled or is_text(cells, column)))
         levels = None
         if has_levels:
-            levels, values[:, at] = _levels(cells, column, column in categorical, known[at].levels if known else None)
+            levels, values[:, at] = read_levels(
+                cells, column, column in categorical, known[at].levels if known else None
+            )
         else:
             values[:, at] = cells.numbers(column, remedy="; if the column holds categories, name it in --categorical")
             cells.check_for_codes([column], values[:, at, None])
-        covariates.append(Covariate(name, levels))
+        role: Role = "both"
+        if column not in named and (column in of_class) != (column in of_growth):
+            role = "class" if column in of_class else "growth"
+        covariates.append(Covariate(name, levels, known[at].role if known else role))
     return covariates, values
 
 
-def _is_text(cells: Cells, column: int) -> bool:
+def is_text(cells: Cells, column: int) -> bool:
     """Numbers with a typo, a unit or a word for missing among them are not categories."""
     if is_numeric(cells.table.cells[column]):
         return False
@@ -59,7 +67,7 @@ def _is_text(cells: Cells, column: int) -> bool:
     return bool(len(texts) and plain[indices[indices >= 0]].mean() <= 0.5 and with_unit.sum() <= 10)
 
 
-def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) -> tuple[list[str], Floats]:
+def read_levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) -> tuple[list[str], Floats]:
     name = cells.table.names[column]
     indices, distinct = cells.texts(column)
     texts = distinct.tolist()
@@ -70,11 +78,7 @@ def _levels(cells: Cells, column: int, as_given: bool, known: list[str] | None) 
             "column out."
         )
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
-    if not np.isnan(numbers).any():
-        cells.check_for_codes([column], np.append(numbers, np.nan)[indices, None])
-    elif len(coded := np.flatnonzero(np.isin(numbers, USUAL_CODES))) and np.isfinite(numbers).sum() == len(coded):
-        row = int((indices == coded[0]).argmax())
-        cells.refuse_codes(column, row, numbers[coded].tolist(), "the other values are words")
+    cells.check_labels_for_codes(column, indices, distinct)
     kind = cells.table.cells[column].dtype
     ordered = [as_typed(each).strip() for each in kind.categories] if isinstance(kind, pd.CategoricalDtype) else []
     keys = [
@@ -104,7 +108,7 @@ def drop_absent_levels(covariates: Sequence[Covariate], values: Floats) -> tuple
     for at, covariate in enumerate(covariates):
         if covariate.levels is not None:
             present, values[:, at] = np.unique(values[:, at], return_inverse=True)
-            kept[at] = Covariate(covariate.name, [covariate.levels[int(index)] for index in present])
+            kept[at] = replace(covariate, levels=[covariate.levels[int(index)] for index in present])
     return kept, values
 
 

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from gmmenum.data.cells import MISSING_WORDS, THOUSANDS
 from gmmenum.data.ranges import expand_names
 from gmmenum.data.request import Request
-from gmmenum.data.table import Table, fold, header_row
+from gmmenum.data.table import Table, fold, header_row, shown
 from gmmenum.errors import InputError
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
@@ -26,7 +25,7 @@ HEAD_LINES = 100
 
 def read_delimited(raw: bytes, request: Request, source: str, path: Path | None) -> Table:
     """A large file's time goes in copies, so the bytes stay whole and each reader seeks to its place."""
-    data = raw if raw.isascii() else _as_utf8(raw)
+    data = raw if raw.isascii() and not request.encoding else _as_utf8(raw, request.encoding, source)
     if b"\0" in data:
         raise InputError(
             f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta."
@@ -39,7 +38,8 @@ def read_delimited(raw: bytes, request: Request, source: str, path: Path | None)
         start, n_before = len("".join(head[:first]).encode()), first + has_header
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
         parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
-        ids = [at for at, name in enumerate(names) if request.is_long and fold(name) == fold(request.id)]
+        labels = {fold(name) for name in (request.is_long and request.id, request.cluster, request.strata) if name}
+        ids = [at for at, name in enumerate(names) if fold(name) in labels]
         is_plain = _is_plainly_rectangular(data, start, delimiter, len(names))
         if not is_plain:
             _check_widths(data, start, delimiter, len(names), first)
@@ -54,9 +54,18 @@ def read_delimited(raw: bytes, request: Request, source: str, path: Path | None)
         ) from None
 
 
-def _as_utf8(raw: bytes) -> bytes:
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
-    return b"\0" if match is None else str(match).encode()
+def _as_utf8(raw: bytes, encoding: str | None, source: str) -> bytes:
+    from ftfy import guess_bytes
+
+    try:
+        text = raw.decode(encoding) if encoding else guess_bytes(raw)[0]
+        return text.removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(
+            f"--encoding cannot be {shown(encoding)}. Give a name such as utf-8, cp1251, shift_jis or gbk."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{source} cannot be decoded ({error}). Give its encoding with --encoding.") from None
 
 
 def _stream(data: bytes, start: int) -> io.BytesIO:

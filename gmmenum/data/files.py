@@ -41,6 +41,11 @@ def read_table(source: Source, request: Request) -> Table:
     return table
 
 
+def source_name(source: Source) -> str:
+    """What the command that repeats an analysis calls the data."""
+    return Path(source).name if isinstance(source, str | Path) else "DATA.csv"
+
+
 def _check_rows(n_rows: int, request: Request) -> None:
     most, unit = (MOST_LONG_ROWS, "rows") if request.is_long else (MOST_PEOPLE, "people")
     if n_rows > most:

@@ -54,7 +54,7 @@ def expand_names(items: Sequence[str]) -> list[str]:
 
 
 def wave_columns(table: Table, items: Sequence[str]) -> list[int]:
-    columns = [column for item in items for column in _columns(table, item)]
+    columns = [column for item in items for column in _columns(table, item, "--waves")]
     if len(columns) > MOST_WAVES:
         raise InputError(f"--waves names {len(columns):,} columns, and the limit is {MOST_WAVES} waves.")
     if repeated := [column for i, column in enumerate(columns) if column in columns[:i]]:
@@ -67,14 +67,30 @@ def wave_columns(table: Table, items: Sequence[str]) -> list[int]:
     return columns
 
 
-def _columns(table: Table, item: str) -> list[int]:
+def columns_by_wave(table: Table, items: Sequence[str], option: str, waves: Sequence[str]) -> list[int]:
+    """The columns of a variable that was measured along with each wave."""
+    columns = [column for item in items for column in _columns(table, item, option)]
+    if len(columns) != len(waves):
+        raise InputError(
+            f"{option} {shown(','.join(items))} names {len(columns)} column{'s' * (len(columns) != 1)} for "
+            f"{len(waves)} waves. Give one for each of {', '.join(waves)}."
+        )
+    return columns
+
+
+def holds_numbers(items: Sequence[str]) -> bool:
+    """Whether --times gives times, and not names of columns."""
+    return not items or any(re.fullmatch(r"[-+\d.]+([eE][-+]?\d+)?", item.replace(" ", "")) for item in items)
+
+
+def _columns(table: Table, item: str, option: str) -> list[int]:
     ends = _ends(item)
     if table.has(item) or len(ends) != 2:
-        return [table.find(item, "--waves")]
+        return [table.find(item, option)]
     numbering = _numbering([fold(end) for end in ends])
     if numbering and not table.has(ends[1]) and float(numbering[1][1]) - float(numbering[1][0]) >= MOST_WAVES:
-        raise InputError(f"The range {shown(item)} in --waves runs past the limit of {MOST_WAVES} waves.")
-    first, last = (table.find(end, "--waves") for end in ends)
+        raise InputError(f"The range {shown(item)} in {option} runs past the limit of {MOST_WAVES} waves.")
+    first, last = (table.find(end, option) for end in ends)
     columns = list(range(first, last + 1))
     if re.sub(r"\d+", "#", fold(ends[0])) == re.sub(r"\d+", "#", fold(ends[1])):
         # Another measure's columns may lie in between.
@@ -84,12 +100,12 @@ def _columns(table: Table, item: str) -> list[int]:
         before, (low, high), after = numbering
         pattern = re.compile(re.escape(before) + NUMBER + re.escape(after))
         matches = [(float(match[1]), name) for name in table.names if (match := pattern.fullmatch(fold(name)))]
-        named = [table.find(name, "--waves") for number, name in sorted(matches) if float(low) <= number <= float(high)]
+        named = [table.find(name, option) for number, name in sorted(matches) if float(low) <= number <= float(high)]
         # Numbered names may lie among other columns; with none in between, the range means first to last.
         if len(named) != 2 or float(high) - float(low) == 1 or len(columns) < 2:
             columns = named
     if not columns:
-        raise InputError(f"The range {shown(item)} in --waves runs backwards. Put the first wave first.")
+        raise InputError(f"The range {shown(item)} in {option} runs backwards. Put the first wave first.")
     return columns
 
 

@@ -1,9 +1,14 @@
 """Which columns of a table to analyse, and how to read them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from numbers import Real
+from typing import Any
 
+from gmmenum.data.table import as_typed, shown
 from gmmenum.errors import InputError
+
+DAYS_PER_UNIT = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
 def split_list(value: object) -> tuple[str, ...]:
@@ -27,6 +32,28 @@ class Request:
     missing: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     sheet: str | None = None
+    class_covariates: tuple[str, ...] = ()
+    growth_covariates: tuple[str, ...] = ()
+    time_varying: tuple[str, ...] = ()  # a comma list for each use of the option
+    weight: str | None = None
+    cluster: str | None = None
+    strata: str | None = None
+    exclude: tuple[str, ...] = ()
+    time_unit: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def from_arguments(cls, **arguments: object) -> "Request":
+        """From the many forms that Python's callers may give."""
+        defaults = {each.name: each.default for each in fields(cls)}
+        tidy: dict[str, Any] = {
+            name: _single(name, value) if defaults[name] is None else _LISTS.get(name, _items)(name, value)
+            for name, value in arguments.items()
+            if value is not None
+        }
+        if tidy.get("time_unit"):
+            tidy["time_unit"] = tidy["time_unit"].lower().removesuffix("s") + "s"
+        return cls(**tidy)
 
     def __post_init__(self) -> None:
         if self.waves and (self.outcome or self.time):
@@ -42,6 +69,8 @@ class Request:
             raise InputError(
                 "--times goes with --waves. With one row per visit, the times come from the --time column."
             )
+        if self.time_unit and self.time_unit not in DAYS_PER_UNIT:
+            raise InputError(f"--time-unit cannot be {shown(self.time_unit)}. Choose from {', '.join(DAYS_PER_UNIT)}.")
 
     @property
     def is_long(self) -> bool:
@@ -51,4 +80,49 @@ class Request:
     def mentioned(self) -> set[str]:
         """Column names that the header should hold."""
         ends = [end for item in self.waves for end in (*item.split(".."), *item.split("-"))]
-        return {name for name in (*ends, self.outcome, self.time, self.id, *self.covariates) if name}
+        covariates = (*self.covariates, *self.class_covariates, *self.growth_covariates)
+        return {name for name in (*ends, self.outcome, self.time, self.id, *covariates) if name}
+
+    @property
+    def command_words(self) -> list[str]:
+        """The options of `gmmenum fit` that make this request."""
+        words = []
+        for name, value in asdict(self).items():
+            option = "--" + name.replace("covariates", "covariate").replace("_", "-")
+            uses = value if name == "time_varying" else [",".join(value) if isinstance(value, tuple) else value]
+            words += [word for use in uses if use for word in (option, use)]
+        return words
+
+
+def _single(name: str, value: object) -> str:
+    if not isinstance(value, str | Real):
+        raise InputError(f"{name} takes a single name or value, not {shown(value)}.")
+    return str(value)
+
+
+def _sequence(value: object) -> list[object]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
+
+
+def _items(name: str, value: object) -> tuple[str, ...]:
+    items = value.split(",") if isinstance(value, str) else _sequence(value)
+    if any(not isinstance(item, str | Real) for item in items):
+        raise InputError(f"{name} takes a list of names or numbers, or comma-separated text, not {shown(value)}.")
+    return split_list(items)
+
+
+def _labels(name: str, value: object) -> tuple[str, ...]:
+    return _items(name, value) if isinstance(value, str) else split_list(map(as_typed, _sequence(value)))
+
+
+def _codes(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, Mapping):
+        return _items(name, value)
+    return tuple(f"{column}={code}" for column, codes in value.items() for code in _items(name, codes))
+
+
+def _groups(name: str, value: object) -> tuple[str, ...]:
+    return tuple(",".join(items) for group in _sequence(value) if (items := _items(name, group)))
+
+
+_LISTS = {"exclude": _labels, "missing": _codes, "time_varying": _groups}

@@ -1,18 +1,34 @@
 """What a result says about its data. It holds no person's values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gmmenum.data.waves import Wave
+from gmmenum.model.observations import Role
+
+NO_OUTCOME, NO_COVARIATE = "no outcome", "a missing covariate"
+NO_TIME, NO_TIME_VARYING = "no time", "a missing time-varying covariate"
+EXCLUDED = "a label in --exclude"
 
 
 @dataclass(frozen=True)
 class Covariate:
     name: str
     levels: list[str] | None = None  # the first is the reference
+    role: Role = "both"
 
     @property
     def columns(self) -> list[str]:
         return [self.name] if self.levels is None else [f"{self.name}[{level}]" for level in self.levels[1:]]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The columns that the visits came from, so that new people are read from the same ones."""
+
+    outcomes: list[str]
+    times: list[str]  # empty where --times gave numbers
+    time_varying: list[list[str]]
+    time_varying_levels: list[list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -24,8 +40,14 @@ class Summary:
     waves: list[Wave]
     time_range: tuple[float, float]
     covariates: list[Covariate]
-    covariate_means: list[float]  # of each column
+    covariate_means: list[float]  # of each column, weighted
     notes: list[str]
+    time_varying: list[str] = field(default_factory=list)
+    time_varying_means: list[float] = field(default_factory=list)  # over the visits used, weighted
+    visits_left_out: dict[str, int] = field(default_factory=dict)  # with an outcome, of the people analysed
+    n_clusters: int | None = None
+    n_strata: int | None = None
+    sources: Sources | None = None
 
     @property
     def times(self) -> list[float]:
@@ -38,7 +60,6 @@ class Summary:
 
     @property
     def lost_to_covariates(self) -> float:
-        """The share of people with an outcome who lack a covariate."""
-        return self.people_left_out.get("a missing covariate", 0) / (
-            self.people - self.people_left_out.get("no outcome", 0)
-        )
+        """The share of otherwise usable people who lack a covariate."""
+        lost = self.people_left_out.get(NO_COVARIATE, 0)
+        return lost / (lost + self.people - sum(self.people_left_out.values()))

@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gmmenum.errors import InputError
 
@@ -20,6 +22,11 @@ def fold(name: object) -> str:
 def shown(value: object) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(value))
     return f"'{text[:40]}...'" if len(text) > 43 else f"'{text}'"
+
+
+def as_typed(value: object) -> str:
+    """Spreadsheets and statistics packages store the label 7 as 7.0."""
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
 def header_row(rows: Sequence[Sequence[object]], mentioned: set[str]) -> tuple[tuple[int, int], int]:
@@ -53,6 +60,13 @@ class Table:
         for position, name in enumerate(self.names):
             positions.setdefault(fold(name), []).append(position)
         return positions
+
+    def place(self, column: int, position: int) -> str:
+        return f"Column {shown(self.names[column])}, row {self.cells.index[position]}"
+
+    def with_blank_rows(self, rows: NDArray[np.bool_]) -> "Table":
+        """So that nothing in them is read, or refused."""
+        return replace(self, cells=self.cells[~rows].reindex(self.cells.index)) if rows.any() else self
 
     def has(self, name: str) -> bool:
         return fold(name) in self._positions

@@ -22,10 +22,12 @@ class Wave:
 
 
 def describe_waves(data: Observations, names: Sequence[str]) -> list[Wave]:
-    if data.personal_times:
-        return [_describe(names[0], None, data.outcomes[data.observed])]
-    columns = zip(names, data.times.tolist(), data.outcomes.T, strict=True)
-    return [_describe(name, time, values[~np.isnan(values)]) for name, time, values in columns]
+    if data.wave_times is None:
+        return [_describe(names[0], None, data.values)]
+    # NumPy sorts small integers by radix, in one pass.
+    in_order = data.values[np.argsort(data.waves.astype(np.uint8), kind="stable")]
+    by_wave = np.split(in_order, np.bincount(data.waves, minlength=data.n_waves).cumsum()[:-1])
+    return [_describe(*each) for each in zip(names, data.wave_times.tolist(), by_wave, strict=True)]
 
 
 def _describe(name: str, time: float | None, values: Floats) -> Wave:

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.panel import Panel
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, value
 from gmmenum.enumeration.fits import Fit
-from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import FACTORS
 
 Z_95 = 1.959963984540054
@@ -78,14 +76,3 @@ def estimates_frame(analysis: Analysis, fit: Fit) -> pd.DataFrame:
             rows.append((block, label, k + 1 if own else None, estimates[k][index], errors[k][index]))
     frame = pd.DataFrame(rows, columns=["block", "parameter", "class", "estimate", "se"]).astype({"class": "Int64"})
     return frame.assign(lower=frame["estimate"] - Z_95 * frame["se"], upper=frame["estimate"] + Z_95 * frame["se"])
-
-
-def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
-    everyone = np.full((len(panel.used), posteriors.shape[1]), np.nan)
-    everyone[panel.used] = posteriors.round(8)
-    likeliest = np.zeros(len(panel.used), np.int64)
-    likeliest[panel.used] = posteriors.argmax(axis=1) + 1
-    frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
-    frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
-    frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids())
-    return frame if panel.index is None else frame.set_axis(panel.index)

@@ -36,7 +36,7 @@ FAULTS = [
     ("y1;y2;y3;y4;y5;x\n1.167;1.290;998;1.400;1.502;1\n637;520;459;700;750;0\n", {}, "'1.167' is not.*thousands"),
     (CLEAN + "Mean,1,2,3,4,5,0,\nSD,1,1,1,1,1,1,\n", {}, "Row 42.*summary"),
     (with_cell("id", "NA", to_long(FRAME)), LONG, "row 7: the ID is missing"),
-    (with_cell("t", "2020-01-31", to_long(FRAME)), LONG, "If it is a date"),
+    (with_cell("t", "2020-01-31", to_long(FRAME)), LONG, "'2020-01-31' is not a number.*--time-unit"),
     (CLEAN.replace("y1,y2,y3,y4,y5", "pre,m3,m6,m12,m24"), {"waves": "pre..m24"}, "--times 0,3,6,12,24 "),
     (CLEAN.replace("y1,y2,y3,y4,y5", "w0,w2,w4,m3,m6"), {"waves": "w0..m6"}, "time is ambiguous"),
     (CLEAN.replace("y1,y2,y3", "dep0,anx0,dep12"), {"waves": "dep0..dep12"}, "3 or more waves"),

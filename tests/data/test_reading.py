@@ -20,9 +20,13 @@ def read(source, **options):
     return build_panel(read_table(source, request), request)
 
 
+def outcomes(panel):
+    return panel.data.by_wave(panel.data.values)
+
+
 def assert_clean(panel):
     truth = FRAME[WAVES].to_numpy(), np.column_stack([FRAME["x"], FRAME["group"] == "b", FRAME["group"] == "é"])
-    np.testing.assert_allclose(panel.data.outcomes, truth[0], rtol=1e-14)
+    np.testing.assert_allclose(outcomes(panel), truth[0], rtol=1e-14)
     np.testing.assert_allclose(panel.data.covariates, truth[1], rtol=1e-14)
     assert panel.summary.covariates[1].levels == ["a", "b", "é"]
     assert (panel.summary.people, list(map(str, panel.ids()[:2]))) == (60, ["1", "2"])
@@ -164,9 +168,9 @@ def test_a_true_99_among_percentages_passes():
         **{wave: np.random.default_rng(at).normal(55, 12, 60).round() for at, wave in enumerate(WAVES)}
     )
     frame.loc[3, "y2"] = 99
-    assert read(frame).data.outcomes[3, 1] == 99
+    assert outcomes(read(frame))[3, 1] == 99
     frame.loc[3, "y2"] = 999
-    assert read(frame, missing=("none",)).data.outcomes[3, 1] == 999
+    assert outcomes(read(frame, missing=("none",)))[3, 1] == 999
 
 
 def test_a_code_can_belong_to_one_column():
@@ -193,7 +197,7 @@ def test_a_file_large_enough_for_pandas_to_split(tmp_path):
     body = [f"{number:07},{rows[1 + number % 60].split(',', 1)[1]}" for number in range(1_000_000)]
     (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))
     panel = read(tmp_path / "data.csv")
-    np.testing.assert_allclose(panel.data.outcomes, FRAME[WAVES].to_numpy()[np.arange(1_000_000) % 60], rtol=1e-14)
+    np.testing.assert_allclose(outcomes(panel), FRAME[WAVES].to_numpy()[np.arange(1_000_000) % 60], rtol=1e-14)
     assert panel.ids()[[0, -1]].tolist() == ["0000000", "0999999"]
     body[900_000] = body[900_000].replace(",", ",x", 1)
     (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))

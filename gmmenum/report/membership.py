@@ -1,0 +1,18 @@
+"""Each person's class and posterior probabilities, as a data frame that joins back to the data."""
+
+import numpy as np
+import pandas as pd
+
+from gmmenum.data.panel import Panel
+from gmmenum.model.parameters import Floats
+
+
+def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
+    everyone = np.full((len(panel.used), posteriors.shape[1]), np.nan)
+    everyone[panel.used] = posteriors.round(8)
+    likeliest = np.zeros(len(panel.used), np.int64)
+    likeliest[panel.used] = posteriors.argmax(axis=1) + 1
+    frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
+    frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
+    frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids())
+    return frame if panel.index is None else frame.set_axis(panel.index)
