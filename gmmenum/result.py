@@ -1,5 +1,6 @@
 """What `gmmenum.fit` returns."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,8 +69,8 @@ class Result:
         classes: int | None = None,
         *,
         id: str | None = None,
-        missing: str | None = None,
-        names: str | None = None,
+        missing: str | float | Iterable[str | float] | Mapping[str, object] | None = None,
+        names: str | Iterable[str] | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> pd.DataFrame:

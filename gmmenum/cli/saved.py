@@ -74,4 +74,4 @@ def classify(
     )
     emit(render_frame(people, format.value))
     if n_blank := people["class"].isna().sum():
-        note(f"{n_blank:,} of {len(people):,} people have no outcome or lack a covariate, and are left blank.")
+        note(f"{n_blank:,} of {len(people):,} people have no usable visit or lack a covariate, and are left blank.")

@@ -27,6 +27,6 @@ def read_new_people(source: Source, fitted: Request, summary: Summary, **options
         missing=(*(code for code in fitted.missing if fold(code.rpartition("=")[0]) in needed), *given.missing),
         names=given.names,
         sheet=given.sheet,
-        encoding=given.encoding or fitted.encoding,
+        encoding=given.encoding,
     )
-    return build_panel(read_table(source, request), request, summary)
+    return build_panel(read_table(source, request, fitted), request, summary)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from gmmenum.data.long_format import long_format_advice
 from gmmenum.data.ranges import columns_by_wave, holds_numbers, wave_columns, wave_times
 from gmmenum.data.request import Request, split_list
 from gmmenum.data.summary import Summary
-from gmmenum.data.table import Table, shown
+from gmmenum.data.table import NoColumn, Table, shown
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 
@@ -26,7 +27,10 @@ def find_columns(table: Table, request: Request, fitted: Summary | None) -> Colu
             None,
             [[table.find(name, "--time-varying")] for use in request.time_varying for name in split_list(use)],
         )
-    outcomes = wave_columns(table, request.waves)
+    try:
+        outcomes = wave_columns(table, request.waves)
+    except NoColumn as error:
+        raise InputError(long_format_advice(table, request.wave_ends) or str(error)) from None
     names = [table.names[column] for column in outcomes]
     if fitted and fitted.sources:
         varying = [[table.find(name, "--time-varying") for name in each] for each in fitted.sources.time_varying]

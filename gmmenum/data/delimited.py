@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial, reduce
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -23,18 +24,32 @@ DELIMITERS = ("\t", ";", ",", "|", " ")
 HEAD_LINES = 100
 
 
-def read_delimited(raw: bytes, request: Request, source: str, path: Path | None) -> Table:
-    """A large file's time goes in copies, so the bytes stay whole and each reader seeks to its place."""
-    data = raw if raw.isascii() and not request.encoding else _as_utf8(raw, request.encoding, source)
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """The csv module stops at 131,072 characters, which a free-text answer may pass."""
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+@_long_fields()
+def read_delimited(raw: bytes, request: Request, source: str, path: Path | None, usual_names: Sequence[str]) -> Table:
+    """A large file's time goes in copies, so the bytes stay whole and each reader seeks to its place.
+
+    `usual_names` serve if the file turns out to have no header.
+    """
+    data, notes = (raw, []) if raw.isascii() and not request.encoding else _as_utf8(raw, request.encoding, source)
     if b"\0" in data:
         raise InputError(
-            f"{source} is not a text file. Save it as CSV, or give it its proper ending: .xlsx, .sav or .dta."
+            f"{source} is not a text file. Save it as CSV, give it its proper ending, or name its --encoding."
         )
     head = list(islice(_lines(data, 0), HEAD_LINES))
     if not any(line.strip() for line in head):
         raise InputError(f"{source} is empty.")
     try:
-        delimiter, names, first, has_header = _layout(head, request)
+        delimiter, names, first, has_header = _layout(head, request, usual_names)
         start, n_before = len("".join(head[:first]).encode()), first + has_header
         decimal_comma = delimiter != "," and _uses_decimal_commas(head[n_before:], delimiter)
         parse = partial(_parse, data, start, delimiter, len(names), has_header, decimal_comma, n_before)
@@ -44,7 +59,11 @@ def read_delimited(raw: bytes, request: Request, source: str, path: Path | None)
         if not is_plain:
             _check_widths(data, start, delimiter, len(names), first)
         return Table(
-            names, parse(ids, path if is_plain and data is raw and not first else None), decimal_comma, reread=parse
+            names,
+            parse(ids, path if is_plain and data is raw and not first else None),
+            decimal_comma,
+            reread=parse,
+            notes=notes,
         )
     except InputError:
         raise
@@ -54,12 +73,13 @@ def read_delimited(raw: bytes, request: Request, source: str, path: Path | None)
         ) from None
 
 
-def _as_utf8(raw: bytes, encoding: str | None, source: str) -> bytes:
+def _as_utf8(raw: bytes, encoding: str | None, source: str) -> tuple[bytes, list[str]]:
     from ftfy import guess_bytes
 
     try:
-        text = raw.decode(encoding) if encoding else guess_bytes(raw)[0]
-        return text.removeprefix("\ufeff").encode()
+        text, guess = (raw.decode(encoding), "utf") if encoding else guess_bytes(raw)
+        note = f"The file was read as {guess.removeprefix('sloppy-')}. If its letters look wrong, give --encoding."
+        return text.removeprefix("\ufeff").encode(), [] if guess.startswith("utf") else [note]
     except LookupError:
         raise InputError(
             f"--encoding cannot be {shown(encoding)}. Give a name such as utf-8, cp1251, shift_jis or gbk."
@@ -84,16 +104,16 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _layout(head: list[str], request: Request) -> tuple[str, list[str], int, bool]:
+def _layout(head: list[str], request: Request, usual_names: Sequence[str]) -> tuple[str, list[str], int, bool]:
     """The delimiter, the column names, the table's first line, and whether that is a header."""
     readings = {each: [next(_rows([line.rstrip("\r\n")], each), []) for line in head] for each in DELIMITERS}
-    if request.names:
-        names = expand_names(request.names)
+    found = {each: header_row(rows, request.mentioned) for each, rows in readings.items()}
+    if request.names or (usual_names and not any(score[0] for score, _ in found.values())):
+        names = expand_names(request.names or usual_names)
         first = next(i for i, line in enumerate(head) if line.strip())
         delimiter = min(DELIMITERS, key=lambda each: abs(len(readings[each][first]) - len(names)))
         has_header = list(map(fold, readings[delimiter][first])) == list(map(fold, names))
         return delimiter, names, first, has_header
-    found = {each: header_row(rows, request.mentioned) for each, rows in readings.items()}
     # Spaces delimit only where nothing else does: names and titles have them too.
     delimiter = max(
         DELIMITERS, key=lambda each: (found[each][0][1] > 1, found[each][0][0], each != " ", found[each][0][1])

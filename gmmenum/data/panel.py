@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gmmenum.data.cells import Cells
@@ -14,7 +15,7 @@ from gmmenum.data.columns import check_roles, find_columns
 from gmmenum.data.covariates import drop_absent_levels, dummy_coded, read_covariates
 from gmmenum.data.people import Mask, People, read_people
 from gmmenum.data.request import Request
-from gmmenum.data.stray_rows import check_last_rows
+from gmmenum.data.stray_rows import check_marked_rows, check_unmarked_rows
 from gmmenum.data.summary import EXCLUDED, NO_COVARIATE, Covariate, Summary
 from gmmenum.data.survey import check_design, read_survey
 from gmmenum.data.table import Table
@@ -33,6 +34,7 @@ class Panel:
     ids: Callable[[], NDArray[Any]]  # of everyone in the input
     used: NDArray[np.bool_]
     index: Any  # a wide data frame's own, so that results join back to it
+    keys: Callable[[], "pd.Series[Any]"]  # the IDs, with the name and type that they have in the data
 
 
 def build_panel(table: Table, request: Request, fitted: Summary | None = None, *, continuous: bool = True) -> Panel:
@@ -43,11 +45,14 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
     columns = find_columns(table, request, fitted)
     people = read_people(table, request, columns.outcomes)
     excluded = people.named(request.exclude)
-    cells = Cells(table.with_blank_rows(people.rows(excluded)), request.missing)
-    check_last_rows(cells.table)
+    cells = Cells(table.with_blank_rows(people.rows(excluded)), request.missing, fitted.code_limits if fitted else None)
+    check_marked_rows(cells.table, people.id_column)
     covariates, values = _own_covariates(cells, request, people, fitted)
     check_roles(table, request, columns, [each.name for each in covariates])
     visits = Visits(cells, request, columns, people, fitted)
+    if not request.is_long:
+        check_unmarked_rows(cells.table, visits.outcomes, people.id_column if not fitted else None)
+    visits.check_for_codes()
     survey = read_survey(cells, request, people)
 
     without_visits = {reason: ~people.having(np.asarray(kept.any(axis=1))) for reason, kept in visits.passing.items()}
@@ -65,9 +70,9 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
     roles = tuple(each.role for each in covariates for _ in each.columns)
     coded = dummy_coded(covariates, values)
     data = replace(data, covariates=coded, roles=roles, weights=weights, clusters=clusters, strata=strata)
-    index = None if request.is_long else table.source_index
+    index = None if request.is_long or table.source is None else table.source.index[table.cells.index - 1]
     if fitted:
-        return Panel(data, fitted, people.id_name, people.ids, used, index)
+        return Panel(data, fitted, people.id_name, people.ids, used, index, people.join_keys(table))
 
     check_none_empty(data, wave_names)
     waves = describe_waves(data, wave_names)
@@ -78,7 +83,7 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
     check_design(clusters, strata)
 
     rows_left_out, lost = left_out, _lost_visits(visits, people.rows(used))
-    notes = cells.notes[:3] + people.notes
+    notes = table.notes + cells.notes[:3] + people.notes
     if request.is_long:
         by_row = {reason: people.rows(which) for reason, which in unusable.items()}
         rows_left_out = _account(by_row | {reason: ~kept[:, 0] for reason, kept in visits.passing.items()})[1]
@@ -101,8 +106,9 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
         n_clusters=None if clusters is None else int(clusters.max()) + 1,
         n_strata=None if strata is None else int(strata.max()) + 1,
         sources=visits.sources,
+        code_limits=cells.limits,
     )
-    return Panel(data, summary, people.id_name, people.ids, used, index)
+    return Panel(data, summary, people.id_name, people.ids, used, index, people.join_keys(table))
 
 
 def _own_covariates(

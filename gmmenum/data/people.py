@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gmmenum.data.cells import MISSING_WORDS, Cells
-from gmmenum.data.limits import MOST_PEOPLE
+from gmmenum.data.cells import MISSING_WORDS, Cells, check_for_errors
+from gmmenum.data.limits import check_rows
 from gmmenum.data.request import Request
 from gmmenum.data.table import Table, as_typed, shown
 from gmmenum.errors import InputError
@@ -27,6 +27,7 @@ class People:
     count: int
     id_name: str
     ids: Callable[[], NDArray[Any]]  # reading a million IDs as text is slow, and few runs need them
+    id_column: int | None = None
     of_row: Indices | None = None  # None with one row per person
     notes: list[str] = field(default_factory=list)
 
@@ -49,6 +50,14 @@ class People:
             raise InputError(f"{cells.place(column, changed[-1])}: the {noun} changes within person {person}. {remedy}")
         return own
 
+    def join_keys(self, table: Table) -> Callable[[], "pd.Series[Any]"]:
+        """The IDs in the type that joins back to the data: a data frame's own, or whole numbers if they all are."""
+        if table.source is None or self.id_column is None:
+            return partial(_plain_keys, self.ids, self.id_name)
+        rows = table.cells.index.to_numpy() - 1
+        rows = rows if self.of_row is None else rows[np.unique(self.of_row, return_index=True)[1]]
+        return table.source.iloc[rows, self.id_column].reset_index(drop=True).copy
+
     def named(self, labels: Sequence[str]) -> Mask:
         if not labels:
             return np.zeros(self.count, bool)
@@ -70,7 +79,7 @@ def read_people(table: Table, request: Request, outcome_columns: list[int]) -> P
     if not request.id and not table.has("id"):
         return by_row
     column = table.find(request.id or "id", "--id")
-    name, values = table.names[column], table.cells[column]
+    name, values = table.names[column], table.column(column)
     read = partial(_typed_ids, table.reread, column, rows) if table.reread else partial(_texts, values)
     if not pd.Index(values).is_unique:
         ids = read()
@@ -89,20 +98,19 @@ def read_people(table: Table, request: Request, outcome_columns: list[int]) -> P
                 f"{rows[(ids == ids[second]).argmax()]} and {rows[second]}. Give each person one row. If the file is "
                 "long, with one row per visit, use --outcome, --time and --id in place of --waves."
             )
-    return People(len(rows), name, read)
+    return People(len(rows), name, read, column)
 
 
 def _from_visits(table: Table, column: int) -> People:
-    of_row, ids = pd.factorize(_texts(table.cells[column]))
+    of_row, ids = pd.factorize(_texts(table.column(column)))
     if (blank := _is_blank(ids)).any():
         raise InputError(
             f"{table.place(column, int(blank[of_row].argmax()))}: the ID is missing. Give every row its person's ID."
         )
-    if len(ids) > MOST_PEOPLE:
-        raise InputError(
-            f"The data have more than {MOST_PEOPLE:,} people, which is the limit. Analyse a random sample."
-        )
-    return People(len(ids), table.names[column], ids.copy, of_row)
+    check_rows(len(ids), is_long=False)
+    if ids.dtype == object:
+        check_for_errors(table, column, of_row, pd.Series(ids, dtype=object))
+    return People(len(ids), table.names[column], ids.copy, column, of_row)
 
 
 def _texts(values: "pd.Series[Any]") -> NDArray[Any]:
@@ -110,6 +118,11 @@ def _texts(values: "pd.Series[Any]") -> NDArray[Any]:
         return values.to_numpy()
     indices, distinct = pd.factorize(values)
     return np.array([*(as_typed(each).strip() for each in distinct), ""], object)[indices]
+
+
+def _plain_keys(ids: Callable[[], NDArray[Any]], name: str) -> "pd.Series[Any]":
+    keys = pd.Series(ids(), name=name)
+    return keys.astype(np.int64) if keys.dtype.kind == "O" and keys.str.fullmatch("0|[1-9][0-9]{0,17}").all() else keys
 
 
 def _typed_ids(reread: Callable[[list[int]], pd.DataFrame], column: int, rows: "pd.Index[Any]") -> NDArray[Any]:

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, fields
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from gmmenum.data.table import as_typed, shown
 from gmmenum.errors import InputError
 
@@ -77,11 +79,15 @@ class Request:
         return not self.waves
 
     @property
+    def wave_ends(self) -> set[str]:
+        """The names in --waves, with each range's two ends."""
+        return {end for item in self.waves for end in (*item.split(".."), *item.split("-"))}
+
+    @property
     def mentioned(self) -> set[str]:
         """Column names that the header should hold."""
-        ends = [end for item in self.waves for end in (*item.split(".."), *item.split("-"))]
         covariates = (*self.covariates, *self.class_covariates, *self.growth_covariates)
-        return {name for name in (*ends, self.outcome, self.time, self.id, *covariates) if name}
+        return {name for name in (*self.wave_ends, self.outcome, self.time, self.id, *covariates) if name}
 
     @property
     def command_words(self) -> list[str]:
@@ -94,13 +100,19 @@ class Request:
         return words
 
 
+def encodable(text: str) -> str:
+    """Bytes of a command line that are not UTF-8 cannot be written to JSON."""
+    return text.encode(errors="replace").decode()
+
+
 def _single(name: str, value: object) -> str:
     if not isinstance(value, str | Real):
         raise InputError(f"{name} takes a single name or value, not {shown(value)}.")
-    return str(value)
+    return encodable(str(value))
 
 
 def _sequence(value: object) -> list[object]:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) else [value]
 
 
@@ -108,7 +120,13 @@ def _items(name: str, value: object) -> tuple[str, ...]:
     items = value.split(",") if isinstance(value, str) else _sequence(value)
     if any(not isinstance(item, str | Real) for item in items):
         raise InputError(f"{name} takes a list of names or numbers, or comma-separated text, not {shown(value)}.")
-    return split_list(items)
+    return tuple(map(encodable, split_list(items)))
+
+
+def _in_order(name: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, set | frozenset):
+        raise InputError(f"The order of {name} matters, and a set has none. Give a list.")
+    return _items(name, value)
 
 
 def _labels(name: str, value: object) -> tuple[str, ...]:
@@ -122,7 +140,8 @@ def _codes(name: str, value: object) -> tuple[str, ...]:
 
 
 def _groups(name: str, value: object) -> tuple[str, ...]:
-    return tuple(",".join(items) for group in _sequence(value) if (items := _items(name, group)))
+    return tuple(",".join(items) for group in _sequence(value) if (items := _in_order(name, group)))
 
 
 _LISTS = {"exclude": _labels, "missing": _codes, "time_varying": _groups}
+_LISTS |= dict.fromkeys(("waves", "times", "names"), _in_order)

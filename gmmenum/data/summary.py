@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gmmenum.data.codes import Limits
 from gmmenum.data.waves import Wave
 from gmmenum.model.observations import Role
 
@@ -15,6 +16,7 @@ class Covariate:
     name: str
     levels: list[str] | None = None  # the first is the reference
     role: Role = "both"
+    unused_levels: list[str] = field(default_factory=list)  # which only people outside the sample had
 
     @property
     def columns(self) -> list[str]:
@@ -48,6 +50,7 @@ class Summary:
     n_clusters: int | None = None
     n_strata: int | None = None
     sources: Sources | None = None
+    code_limits: dict[str, Limits] = field(default_factory=dict)  # by column, for judging new people's values
 
     @property
     def times(self) -> list[float]:

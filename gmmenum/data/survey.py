@@ -55,13 +55,13 @@ def _weights(cells: Cells, column: int, people: People) -> Floats:
             f"{cells.place(column, row)}: the weight {weights[row]:g} is negative. Correct it or, if it is a code for "
             "no weight, declare it with --missing."
         )
-    cells.check_for_codes([column], weights[:, None])
+    cells.check_for_codes([column], weights[:, None], may_be_scale=False)
     return people.own(weights, cells, column, "weight", ONE_EACH)
 
 
 def _groups(cells: Cells, column: int, people: People, noun: str) -> Floats:
     indices, texts = cells.texts(column)
-    cells.check_labels_for_codes(column, indices, texts)
+    cells.check_labels_for_codes(column, indices, texts, may_be_scale=False)
     ranks = np.append(texts.to_numpy().argsort().argsort(), np.nan)[indices]
     return people.own(ranks, cells, column, noun, ONE_EACH)
 

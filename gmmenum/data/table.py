@@ -1,5 +1,6 @@
 """A table of unchecked cells, and finding its columns by name."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gmmenum.errors import InputError
+
+
+class NoColumn(InputError):
+    """The table lacks a column that was named."""
 
 
 def fold(name: object) -> str:
@@ -38,8 +43,18 @@ def header_row(rows: Sequence[Sequence[object]], mentioned: set[str]) -> tuple[t
     filled = [[name for cell in row if (name := fold(cell))] for row in rows]
     matches = [len(wanted.intersection(row)) for row in filled]
     usual = sorted(map(len, filled))[len(rows) // 2]
-    best = matches.index(max(matches)) if max(matches) else next(i for i, row in enumerate(filled) if len(row) >= usual)
+    first_full = next(i for i, row in enumerate(filled) if len(row) >= usual)
+    best = matches.index(max(matches)) if max(matches) else first_full
+    if first_full < best and _is_data(filled[best], filled[best + 1 :], wanted):
+        best = first_full
     return (matches[best], len(filled[best])), best
+
+
+def _is_data(row: list[str], below: list[list[str]], wanted: set[str]) -> bool:
+    """In a long file the waves' names are values: one to a row, beside numbers, and again further down."""
+    names = wanted.intersection(row)
+    has_numbers = any(re.fullmatch(r"[-\d.,]+", cell) for cell in set(row) - names)
+    return has_numbers and len(names) == 1 and any(names <= set(other) for other in below)
 
 
 @dataclass
@@ -52,7 +67,9 @@ class Table:
     value_labels: dict[str, dict[Any, str]] = field(default_factory=dict)
     reread: Callable[[list[int]], pd.DataFrame] | None = None  # a text file, with these columns as typed
     sha256: str = ""
-    source_index: Any = None  # of the data frame that this came from
+    source: pd.DataFrame | None = None  # the user's data frame; row 1 of `cells` is its first
+    scales: set[str] = field(default_factory=set)  # columns that are numbers whatever their labels
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -60,6 +77,20 @@ class Table:
         for position, name in enumerate(self.names):
             positions.setdefault(fold(name), []).append(position)
         return positions
+
+    def column(self, column: int) -> "pd.Series[Any]":
+        """A column in which equal cells mean the same."""
+        cells = self.cells[column]
+        if cells.dtype.kind == "f" and getattr(cells.dtype, "itemsize", 8) == 4:
+            import pyarrow as pa
+
+            # By way of its shortest decimal, single precision's 0.1 becomes 0.1 and not 0.10000000149.
+            decimals = pa.array(cells.to_numpy(np.float32, na_value=np.nan)).cast(pa.string())
+            return pd.Series(decimals.cast(pa.float64()).to_numpy(), cells.index)
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
+            # To pandas, True equals 1.
+            return cells.map(as_typed, na_action="ignore")
+        return cells
 
     def place(self, column: int, position: int) -> str:
         return f"Column {shown(self.names[column])}, row {self.cells.index[position]}"
@@ -81,15 +112,11 @@ class Table:
             raise InputError(f"The header {shown(name)} is repeated, in columns {places}. Rename or remove one.")
         close = get_close_matches(fold(name)[:100], list(self._positions)[:5000], n=1, cutoff=0.5)
         guess = f" Did you mean {shown(self.names[self._positions[close[0]][0]])}?" if close else ""
-        listing = ", ".join(map(shown, self.names[:12])) + ", ..." * (len(self.names) > 12)
-        raise InputError(
-            f"There is no column {shown(name)}, given in {option}.{guess} The columns are "
-            f"{listing}.{self._hint(option)}"
-        )
-
-    def _hint(self, option: str) -> str:
+        hint = ""
         if pd.to_numeric(pd.Series(self.names), errors="coerce").notna().mean() > 0.5:
-            return " If the file has no header, give the column names with --names."
-        if option == "--waves" and len(self.cells) and self.cells[0].head(1000).duplicated().mean() > 0.5:
-            return " If the file is long, with one row per visit, use --outcome, --time and --id in place of --waves."
-        return ""
+            hint = " If the file has no header, give the column names with --names."
+        raise NoColumn(f"There is no column {shown(name)}, given in {option}.{guess} {self.listing}{hint}")
+
+    @property
+    def listing(self) -> str:
+        return f"The columns are {', '.join(map(shown, self.names[:12]))}{', ...' * (len(self.names) > 12)}."

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gmmenum.data.cells import Cells
 from gmmenum.data.covariates import is_text, read_levels
+from gmmenum.data.summary import Covariate
 from gmmenum.data.table import fold, shown
 from gmmenum.errors import InputError
 from gmmenum.model.observations import Observations
@@ -34,7 +35,7 @@ def read_time_varying(cells: Cells, columns: list[int]) -> tuple[list[str] | Non
 
 def read_as_fitted(cells: Cells, columns: list[int], levels: list[str] | None) -> Floats:
     if levels:
-        return np.column_stack([read_levels(cells, column, True, levels)[1] for column in columns])
+        return np.column_stack([read_levels(cells, column, True, Covariate("", levels))[1] for column in columns])
     values = np.column_stack([cells.numbers(column) for column in columns])
     cells.check_for_codes(columns, values)
     return values

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from gmmenum.data.cells import DATE_LIKE, Cells, is_numeric
+from gmmenum.data.cells import Cells, is_numeric
 from gmmenum.data.people import People
+from gmmenum.data.remedies import DATE_LIKE
 from gmmenum.data.request import DAYS_PER_UNIT
 from gmmenum.data.table import shown
 from gmmenum.errors import InputError
@@ -17,6 +18,7 @@ PACKED_DATE = YEAR_MONTH + r"(0[1-9]|[12]\d|3[01])?"
 DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y")
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 FORMATS = ("ISO8601", *(day + clock for day in (*DAYS, "%b %d, %Y", "%B %d, %Y") for clock in CLOCKS))
+EARLIEST_DAY, LATEST_DAY = np.array(["1900-01-01", "2099-01-01"], "datetime64[D]").astype(float)
 
 
 def read_times(cells: Cells, columns: list[int], unit: str | None, people: People) -> Floats:
@@ -25,8 +27,11 @@ def read_times(cells: Cells, columns: list[int], unit: str | None, people: Peopl
         for column in columns:
             _refuse_dates(cells, column)
         times = np.column_stack([cells.numbers(column) for column in columns])
-        cells.check_for_codes(columns, times)
+        cells.check_for_codes(columns, times, may_be_scale=False)
         return times
+    if all(cells.table.cells[column].dtype.kind == "m" for column in columns):
+        seconds = np.column_stack([cells.table.cells[column].dt.total_seconds() for column in columns])
+        return (seconds / 86400 / DAYS_PER_UNIT[unit]).round(9)
     days, by_month = _days(cells, columns)
     first = np.fmin.reduce(days, axis=1)
     if people.of_row is not None:
@@ -38,6 +43,8 @@ def read_times(cells: Cells, columns: list[int], unit: str | None, people: Peopl
 
 def _refuse_dates(cells: Cells, column: int) -> None:
     values = cells.table.cells[column]
+    if values.dtype.kind == "m":
+        raise InputError(f"Column {shown(cells.table.names[column])} holds durations. Choose a --time-unit.")
     if is_numeric(values) and not (values >= 190001).any():
         return
     indices, texts = cells.texts(column)
@@ -73,6 +80,11 @@ def _days(cells: Cells, columns: list[int]) -> tuple[Floats, bool]:
         raise InputError(
             f"{place(int(np.isnan(best).argmax()))} is not a date, or is not written like the others. Write dates as "
             "2020-01-31; or, if the times are numbers, leave --time-unit out."
+        )
+    if (wild := (best <= EARLIEST_DAY) | (best >= LATEST_DAY)).any():
+        raise InputError(
+            f"{place(int(wild.argmax()))} looks like a code for a missing date. Empty the cell, or declare it with "
+            "--missing."
         )
     for other in rivals:
         if not np.isnan(other).any() and (other != best).any():

@@ -24,8 +24,7 @@ class Visits:
 
     def __init__(self, cells: Cells, request: Request, columns: Columns, people: People, fitted: Summary | None):
         self._cells, self._columns, self._people, self._fitted = cells, columns, people, fitted
-        self._outcomes = np.stack([cells.numbers(column) for column in columns.outcomes]).T
-        cells.check_for_codes(columns.outcomes, self._outcomes, is_outcome=True)
+        self.outcomes = np.stack([cells.numbers(column) for column in columns.outcomes]).T
         self._times = read_times(cells, columns.times, request.time_unit, people) if columns.times else np.empty(0)
         if fitted and fitted.sources:
             pairs = zip(columns.time_varying, fitted.sources.time_varying_levels, strict=True)
@@ -41,6 +40,9 @@ class Visits:
             [levels for levels, _ in varying],
         )
 
+    def check_for_codes(self) -> None:
+        self._cells.check_for_codes(self._columns.outcomes, self.outcomes, is_outcome=True)
+
     @property
     def time_varying_names(self) -> list[str]:
         pairs = zip(self.sources.time_varying, self.sources.time_varying_levels, strict=True)
@@ -49,7 +51,7 @@ class Visits:
     @cached_property
     def passing(self) -> dict[str, Mask]:
         """Under each reason to lose a visit, the cells that remain after it and the reasons before it."""
-        passing = {NO_OUTCOME: (kept := ~np.isnan(self._outcomes))}
+        passing = {NO_OUTCOME: (kept := ~np.isnan(self.outcomes))}
         if self._columns.times:
             passing[NO_TIME] = kept = kept & ~np.isnan(self._times)
         if self._varying:
@@ -70,7 +72,7 @@ class Visits:
             names = [name] if wave_times is None else [f"{name}@{time:g}" for time in wave_times]
         varying = np.column_stack([np.empty((len(rows), 0)), *(each[rows, at] for each in self._varying)])
         no_covariates = np.empty((len(n_visits), 0))
-        data = Observations(self._outcomes[rows, at], times, waves, n_visits, wave_times, no_covariates, (), varying)
+        data = Observations(self.outcomes[rows, at], times, waves, n_visits, wave_times, no_covariates, (), varying)
         return data, names
 
     def _in_order(self, rows: Indices, at: Indices, used: Mask) -> tuple[Indices, Indices, Indices]:

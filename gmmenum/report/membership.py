@@ -14,5 +14,10 @@ def membership_frame(panel: Panel, posteriors: Floats) -> pd.DataFrame:
     likeliest[panel.used] = posteriors.argmax(axis=1) + 1
     frame = pd.DataFrame(everyone, columns=[f"p{k + 1}" for k in range(posteriors.shape[1])])
     frame.insert(0, "class", pd.Series(likeliest, dtype="Int64").where(panel.used))
-    frame.insert(0, "id" if panel.id_name in frame else panel.id_name, panel.ids())
-    return frame if panel.index is None else frame.set_axis(panel.index)
+    keys = panel.keys()
+    name = "id" if keys.name in frame else keys.name
+    frame.insert(0, name, keys)
+    if panel.index is None:
+        return frame
+    # pandas will not merge on a name that is both a column and a level of the index.
+    return frame.set_axis(panel.index.set_names([None if each == name else each for each in panel.index.names]))

@@ -34,7 +34,7 @@ FAULTS = [
     (with_cell("group", -999), {"covariates": "group"}, "-999 looks like.*words"),
     (FRAME.assign(x=[f"{i}%" for i in range(40)]), {}, "'0%' is not a number"),
     ("y1;y2;y3;y4;y5;x\n1.167;1.290;998;1.400;1.502;1\n637;520;459;700;750;0\n", {}, "'1.167' is not.*thousands"),
-    (CLEAN + "Mean,1,2,3,4,5,0,\nSD,1,1,1,1,1,1,\n", {}, "Row 42.*summary"),
+    (CLEAN + "Mean,1,2,3,4,5,0,\nSD,1,1,1,1,1,1,\n", {}, "Rows 42 and 43, marked 'Mean', 'SD'"),
     (with_cell("id", "NA", to_long(FRAME)), LONG, "row 7: the ID is missing"),
     (with_cell("t", "2020-01-31", to_long(FRAME)), LONG, "'2020-01-31' is not a number.*--time-unit"),
     (CLEAN.replace("y1,y2,y3,y4,y5", "pre,m3,m6,m12,m24"), {"waves": "pre..m24"}, "--times 0,3,6,12,24 "),
@@ -72,7 +72,7 @@ FAULTS = [
     (FRAME, {"covariates": "y1"}, "two roles"),
     (FRAME, {"classes": "1..21"}, "between 1 and 20"),
     (FRAME, {"vary": "mean"}, "--vary cannot be 'mean'"),
-    (to_long(FRAME).sort_values("id"), {}, "If the file is long"),
+    (to_long(FRAME).sort_values("id"), {}, "looks like long format.*--outcome y --time t --id id"),
     (with_cell("x", 0.25, to_long(FRAME)), LONG, "changes within person '6'"),
     (with_cell("t", 1, to_long(FRAME)), LONG, "'6' has two rows at t = 1"),
     (to_long(FRAME).assign(t=np.arange(200) / 7), LONG | {"models": "de"}, "each has their own times"),
@@ -80,7 +80,7 @@ FAULTS = [
     ("y1,y2,y3,y4,y5,x\n" + "1,2,3,4,5,6\n" * 2_000_200, {}, "more than 2,000,000 people"),
     ("", {}, "is empty"),
     ("y1,y2,y3,y4,y5,x\n", {}, "no rows of data"),
-    ("PK\x03\x04\0\0\0", {}, "not a text file"),
+    ("RDX3\0\0\0", {}, "not a text file"),
     (CLEAN.split("\n", 1)[1], {}, "--names"),
 ]
 
