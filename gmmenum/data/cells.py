@@ -1,5 +1,6 @@
 """Cells become numbers or labels."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
@@ -175,10 +176,11 @@ class Cells:
         )
 
 
-def check_for_errors(table: Table, column: int, indices: Any, texts: "pd.Series[str]") -> None:
+def check_for_errors(table: Table, column: int, indices: Any, texts: Any) -> None:
     """A spreadsheet's error is no category, and nobody's ID."""
-    if len(errors := np.flatnonzero(texts.str.fullmatch(SPREADSHEET_ERROR))):
-        raise InputError(f"{table.place(column, (indices == errors[0]).argmax())}: {about_error(texts[errors[0]])}")
+    for at, text in enumerate(texts):
+        if text.startswith(("#", "Err:")) and re.fullmatch(SPREADSHEET_ERROR, text):
+            raise InputError(f"{table.place(column, (indices == at).argmax())}: {about_error(text)}")
 
 
 def is_numeric(cells: "pd.Series[Any]") -> bool:

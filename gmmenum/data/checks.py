@@ -25,13 +25,6 @@ def check_size(n_people: int, left_out: dict[str, int]) -> None:
         raise InputError(f"There are too few people for a growth model: {n_people} can be used.{reasons}")
 
 
-def check_none_empty(data: Observations, names: Sequence[str]) -> None:
-    if not (counts := np.bincount(data.waves, minlength=data.n_waves)).all():
-        raise InputError(
-            f"The wave {shown(names[int(counts.argmin())])} is empty for everyone analysed. Leave it out of --waves."
-        )
-
-
 def check_continuous(data: Observations, waves: Sequence[Wave]) -> None:
     """Refuses waves that leave a continuous outcome no residual variance. Counts and categories may have them."""
     for at, wave in enumerate(waves):

@@ -15,7 +15,8 @@ _REPEATED = [77, 88, *(int(str(digit) * size) for digit in range(1, 9) for size 
 USUAL_CODES = np.round([9, *range(-9, 0), *(sign * code for code in _NEAR_POWERS + _REPEATED for sign in (1, -1))], 2)
 SCALE_CODES = (7.0, 8.0)  # usual only beside a short rating scale
 NO_ANSWER = re.compile(
-    r"(?:don.?t|do not|doesn.?t|does not) (?:know|apply|remember)|refus(?:ed|al)|missing|unknown|declined|skip(?:ped)?\b|inapplicable"
+    r"(?:don.?t|do not|doesn.?t|does not) (?:know|apply|remember)"
+    r"|refus(?:ed|al)|missing|unknown|declined|skip(?:ped)?\b|inapplicable"
     r"|no (?:answer|response|data)|non.?response|prefer not|can.?t (?:say|choose)|^(?:n/?a|dk|iap|nap)$"
     r"|not (?:administered|applicable|answered|ascertained|asked|assessed|available|collected|done|known|measured"
     r"|recorded|reported|stated|tested|in universe)",

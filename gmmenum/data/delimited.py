@@ -77,9 +77,10 @@ def _as_utf8(raw: bytes, encoding: str | None, source: str) -> tuple[bytes, list
     from ftfy import guess_bytes
 
     try:
-        text, guess = (raw.decode(encoding), "utf") if encoding else guess_bytes(raw)
+        text, guess = (raw.decode(encoding), encoding) if encoding else guess_bytes(raw)
         note = f"The file was read as {guess.removeprefix('sloppy-')}. If its letters look wrong, give --encoding."
-        return text.removeprefix("\ufeff").encode(), [] if guess.startswith("utf") else [note]
+        is_ready = guess == "utf-8" and not text.startswith("\ufeff")
+        return raw if is_ready else text.removeprefix("\ufeff").encode(), [] if encoding or "utf" in guess else [note]
     except LookupError:
         raise InputError(
             f"--encoding cannot be {shown(encoding)}. Give a name such as utf-8, cp1251, shift_jis or gbk."
@@ -130,7 +131,8 @@ def _is_plainly_rectangular(data: bytes, start: int, delimiter: str, width: int)
     whole, marks = np.frombuffer(data, np.uint8), (delimiter + "\n" + '"' * (b'"' in data)).encode()
     chunks = (whole[at : at + 2**16] for at in range(start, len(whole), 2**16))
     kept = (chunk.compress(reduce(np.logical_or, [chunk == mark for mark in marks])).tobytes() for chunk in chunks)
-    skeleton = b"".join(kept).replace(b'""', b"") + b"\n" * (not data.endswith(b"\n"))
+    skeleton = b"".join(kept) + b"\n" * (not data.endswith(b"\n"))
+    skeleton = skeleton.replace(b'""', b"") if b'"' in marks else skeleton
     return delimiter != " " and skeleton == (delimiter * (width - 1) + "\n").encode() * (len(skeleton) // width)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gmmenum.data.cells import Cells
-from gmmenum.data.checks import check_continuous, check_covariates, check_none_empty, check_size
+from gmmenum.data.checks import check_continuous, check_covariates, check_size
 from gmmenum.data.columns import check_roles, find_columns
 from gmmenum.data.covariates import drop_absent_levels, dummy_coded, read_covariates
 from gmmenum.data.people import Mask, People, read_people
@@ -74,8 +74,7 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
     if fitted:
         return Panel(data, fitted, people.id_name, people.ids, used, index, people.join_keys(table))
 
-    check_none_empty(data, wave_names)
-    waves = describe_waves(data, wave_names)
+    waves = describe_waves(data, wave_names, visits.by_wave(used))
     if continuous:
         check_continuous(data, waves)
     check_covariates(covariates, values, data.covariates)

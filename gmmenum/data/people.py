@@ -102,22 +102,31 @@ def read_people(table: Table, request: Request, outcome_columns: list[int]) -> P
 
 
 def _from_visits(table: Table, column: int) -> People:
-    of_row, ids = pd.factorize(_texts(table.column(column)))
-    if (blank := _is_blank(ids)).any():
+    texts, indices = _distinct_texts(table.column(column))
+    if (blank := _is_blank(texts)[indices]).any():
         raise InputError(
-            f"{table.place(column, int(blank[of_row].argmax()))}: the ID is missing. Give every row its person's ID."
+            f"{table.place(column, int(blank.argmax()))}: the ID is missing. Give every row its person's ID."
         )
+    # Trimming may make two IDs one.
+    merged, ids = pd.factorize(texts[:-1])
+    of_row = merged[indices]
     check_rows(len(ids), is_long=False)
-    if ids.dtype == object:
-        check_for_errors(table, column, of_row, pd.Series(ids, dtype=object))
+    check_for_errors(table, column, of_row, ids)
     return People(len(ids), table.names[column], ids.copy, column, of_row)
 
 
 def _texts(values: "pd.Series[Any]") -> NDArray[Any]:
     if values.dtype.kind in "iu" and not values.hasnans:
         return values.to_numpy()
+    texts, indices = _distinct_texts(values)
+    return texts[indices]
+
+
+def _distinct_texts(values: "pd.Series[Any]") -> tuple[NDArray[Any], Indices]:
+    """And each cell's index among them. The last stands for an empty cell."""
     indices, distinct = pd.factorize(values)
-    return np.array([*(as_typed(each).strip() for each in distinct), ""], object)[indices]
+    texts = distinct.tolist() if distinct.inferred_type == "string" else map(as_typed, distinct)
+    return np.array([*map(str.strip, texts), ""], object), indices
 
 
 def _plain_keys(ids: Callable[[], NDArray[Any]], name: str) -> "pd.Series[Any]":

@@ -33,14 +33,14 @@ def _rows(numbers: Sequence[int]) -> str:
 
 
 def drop_empty_rows(table: Table) -> None:
-    empty = cells = table.cells
+    empty = table.cells
     # Numeric columns first: they rule out most rows at no cost.
-    for column in sorted(range(len(table.names)), key=lambda column: not is_numeric(cells[column])):
+    for column in np.argsort([kind.kind not in "iuf" for kind in empty.dtypes]).tolist():
         if empty.empty:
             return
         values = empty[column]
         empty = empty[values.isna() if is_numeric(values) else values.isna() | (values.astype(str).str.strip() == "")]
-    table.cells = cells.drop(index=empty.index)
+    table.cells = table.cells.drop(index=empty.index)
 
 
 def drop_label_rows(table: Table) -> None:

@@ -1,9 +1,12 @@
 """The cells of wide and long tables both become visits, person after person and in order of time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gmmenum.data.cells import Cells
 from gmmenum.data.columns import Columns
@@ -58,22 +61,37 @@ class Visits:
             passing[NO_TIME_VARYING] = reduce(np.logical_and, (~np.isnan(each) for each in self._varying), kept)
         return passing
 
+    def _kept(self, used: Mask) -> Mask:
+        usable = [*self.passing.values()][-1]
+        return usable if used.all() else usable & self._people.rows(used)[:, None]
+
+    def by_wave(self, used: Mask) -> Iterator[Floats] | None:
+        """Each wave's values, where a wave is a column."""
+        if self._columns.wave_times is None:
+            return None
+        return (values.compress(kept) for values, kept in zip(self.outcomes.T, self._kept(used).T, strict=True))
+
     def of(self, used: Mask) -> tuple[Observations, list[str]]:
         """These people's visits, as yet without covariates, and the waves' names."""
-        kept = [*self.passing.values()][-1] & self._people.rows(used)[:, None]
-        rows, at = np.nonzero(kept)
-        if (wave_times := self._columns.wave_times) is not None:
-            n_visits, times, waves, names = kept.sum(axis=1)[used], wave_times[at], at, self.sources.outcomes
+        kept, wave_times, names = self._kept(used), self._columns.wave_times, self.sources.outcomes
+        cells = np.flatnonzero(kept)
+        if wave_times is not None:
+            n_visits = kept.sum(axis=1, dtype=np.uint8)[used].astype(np.intp)
+            waves = _taken(np.tile(np.arange(len(names), dtype=np.uint8), len(kept)), cells).astype(np.intp)
+            times = _taken(wave_times, waves)
         else:
+            rows, at = np.divmod(cells, len(names))
             rows, at, n_visits = self._in_order(rows, at, used)
-            times, name = self._times[rows, at], span(self.sources.outcomes)
+            cells = rows * len(names) + at
+            times, name = _taken(self._times, cells), span(names)
             wave_times = self._shared_times(times, _Places(self._cells, self._columns.times, rows, at), n_visits)
             waves = np.zeros(len(times), np.intp) if wave_times is None else np.searchsorted(wave_times, times)
             names = [name] if wave_times is None else [f"{name}@{time:g}" for time in wave_times]
-        varying = np.column_stack([np.empty((len(rows), 0)), *(each[rows, at] for each in self._varying)])
+        varying = np.column_stack([np.empty((len(times), 0)), *(_taken(each, cells) for each in self._varying)])
         no_covariates = np.empty((len(n_visits), 0))
-        data = Observations(self.outcomes[rows, at], times, waves, n_visits, wave_times, no_covariates, (), varying)
-        return data, names
+        return Observations(
+            _taken(self.outcomes, cells), times, waves, n_visits, wave_times, no_covariates, (), varying
+        ), names
 
     def _in_order(self, rows: Indices, at: Indices, used: Mask) -> tuple[Indices, Indices, Indices]:
         people, table = self._people, self._cells.table
@@ -131,6 +149,11 @@ class Visits:
             "shared waves."
         )
         return None
+
+
+def _taken(values: NDArray[Any], cells: Indices) -> NDArray[Any]:
+    """Cells count along each row in turn. Wrapping spares NumPy a check of each, and a copy."""
+    return values.take(cells, mode="wrap")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 import pytest
+from reading import read, request_for
 from support import WAVES, example_frame
 
 import gmmenum
@@ -14,7 +15,6 @@ from gmmenum import InputError
 from gmmenum.data.classifying import read_new_people
 from gmmenum.data.files import read_table
 from gmmenum.data.panel import build_panel
-from gmmenum.data.request import Request
 
 RNG = np.random.default_rng(5)
 AGES, DOSES, SMOKES = ([f"{stem}{wave}" for wave in range(1, 6)] for stem in ("age", "dose", "smokes"))
@@ -29,15 +29,6 @@ FRAME = example_frame(60).assign(
 WIDE = {"times": "age1..age5", "time_varying": ["dose1..dose5", SMOKES]}
 LONG = {"waves": None, "outcome": "y", "time": "age", "id": "id", "time_varying": "dose,smokes"}
 DESIGN = {"weight": "w", "cluster": "psu", "strata": "region"}
-
-
-def request_for(**options):
-    return Request.from_arguments(**({"waves": "y1..y5"} | options))
-
-
-def read(source, continuous_outcome=True, **options):
-    request = request_for(**options)
-    return build_panel(read_table(source, request), request, continuous=continuous_outcome)
 
 
 def long_form(frame):

@@ -1,23 +1,21 @@
 """Files as people save them give the clean file's panel."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import reading
 from support import WAVES, example_frame, to_long
 
 import gmmenum
-from gmmenum.data.files import read_table
-from gmmenum.data.panel import build_panel
-from gmmenum.data.request import Request
 
 FRAME = example_frame(60).replace({"group": {"c": "é"}})
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 
 
-def read(source, **options):
-    request = Request(**({"waves": ("y1..y5",), "covariates": ("x", "group")} | options))
-    return build_panel(read_table(source, request), request)
+read = partial(reading.read, covariates=("x", "group"))
 
 
 def outcomes(panel):
