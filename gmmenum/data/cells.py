@@ -18,6 +18,7 @@ from gmmenum.model.parameters import Floats
 
 MISSING_WORDS = ("", ".", "*", "NA", "N/A", "NaN", "NULL", "#N/A", "#NULL!", "<NA>")
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+PLAIN_SIGNS = str.maketrans("−－．０１２３４５６７８９", "--.0123456789")
 
 
 class Cells:
@@ -85,7 +86,8 @@ class Cells:
         if np.isnan(parsed).any():
             wrong = int(np.isnan(parsed).argmax())
             # One word for missing may fill most of a column, but labels come in several.
-            words = np.isnan(parsed)[indices[indices >= 0]].mean() if np.isnan(parsed).sum() > 1 else 0
+            is_word = ~texts.str.contains(r"\d").to_numpy(bool)
+            words = is_word[indices[indices >= 0]].mean() if is_word.sum() > 1 else 0
             otherwise = f"Correct the cell, or declare it missing with --missing{remedy}."
             raise InputError(
                 f"{self.place(column, (indices == wrong).argmax())}: {shown(texts[wrong])} is not a number. "
@@ -95,7 +97,7 @@ class Cells:
 
     def _with_decimal_points(self, texts: "pd.Series[str]") -> "pd.Series[str]":
         """1,234 and 1.234 could be thousands, and are read as decimals only where the file's habit shows it."""
-        texts = texts.str.replace("−", "-")
+        texts = texts.str.translate(PLAIN_SIGNS)
         commas, points = texts.str.contains(",", regex=False), texts.str.contains(".", regex=False)
         grouped = texts.str.fullmatch(THOUSANDS)
         if self.table.decimal_comma and points.any() and grouped[points].all():

@@ -18,6 +18,9 @@ class Columns:
     wave_times: Floats | None
     time_varying: list[list[int]]
 
+    def __contains__(self, column: int) -> bool:
+        return any(column in each for each in (self.outcomes, self.times, *self.time_varying))
+
 
 def find_columns(table: Table, request: Request, fitted: Summary | None) -> Columns:
     if request.is_long:

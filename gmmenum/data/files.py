@@ -88,7 +88,9 @@ def _read_file(source: Any, request: Request, earlier: Request) -> Table:
     except InputError:
         raise
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {label}: {getattr(error, 'strerror', None) or error}.") from None
+        raise InputError(
+            f"Cannot read {encodable(name) or 'the file'}: {getattr(error, 'strerror', None) or error}."
+        ) from None
     if raw.startswith(GZIP):
         with _reading(label, "a gzipped file"):
             content = _read_within_limits(gzip.GzipFile(fileobj=io.BytesIO(raw)), request, ending)

@@ -18,7 +18,7 @@ from gmmenum.data.request import Request
 from gmmenum.data.stray_rows import check_marked_rows, check_unmarked_rows
 from gmmenum.data.summary import EXCLUDED, NO_COVARIATE, Covariate, Summary
 from gmmenum.data.survey import check_design, read_survey
-from gmmenum.data.table import Table
+from gmmenum.data.table import Table, fold
 from gmmenum.data.time_varying import check_time_varying
 from gmmenum.data.visits import Visits
 from gmmenum.data.waves import describe_waves
@@ -46,7 +46,8 @@ def build_panel(table: Table, request: Request, fitted: Summary | None = None, *
     people = read_people(table, request, columns.outcomes)
     excluded = people.named(request.exclude)
     cells = Cells(table.with_blank_rows(people.rows(excluded)), request.missing, fitted.code_limits if fitted else None)
-    check_marked_rows(cells.table, people.id_column)
+    first_is_read = 0 in columns or fold(table.names[0]) in map(fold, request.mentioned)
+    check_marked_rows(cells.table, people.id_column, first_is_read)
     covariates, values = _own_covariates(cells, request, people, fitted)
     check_roles(table, request, columns, [each.name for each in covariates])
     visits = Visits(cells, request, columns, people, fitted)

@@ -4,7 +4,7 @@ import re
 
 UNCALCULATED = "#UNCALCULATED!"
 SPREADSHEET_ERROR = r"#(?!NULL!)[A-ZÄ_/0]+[!?]|#GETTING_DATA|#{3,}|Err:\d{3}"
-PLAIN_NUMBER = r"[-+−]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?"
+PLAIN_NUMBER = r"[-+−－]?[.,．]?\d[\d.,．]*(?:[eE][-+]?\d+)?"
 WITH_UNIT = r"[-+−$€£]?\s?[\d.,]+\s?\D{0,6}"
 DATE_LIKE = (
     r"\d{1,4}(?:-\w{1,9}-|/\w{1,9}/|\.\w{1,9}\.| [A-Za-z]{3,9} )\d{1,4}\b"
@@ -23,6 +23,7 @@ _REMEDIES = {
         "It stands for a range of values. Replace it with one number, such as the limit; treating it as missing would "
         "bias the results."
     ),
+    r"\([\d.,]+\)|[\d.,]+-": "Write a negative number with a minus sign in front.",
     r"(?i:true|false)": "Write 1 for true and 0 for false if that is what it means, or else correct the cell.",
     rf"[-+−]?[$€£¥]\s?{PLAIN_NUMBER}|{PLAIN_NUMBER}(?:\s?[$€£¥]|\s?[^\W\d][^\W\d/]*/?[^\W\d]+|\s[^\W\d])": (
         "Remove the unit, so that the column holds numbers on one scale."

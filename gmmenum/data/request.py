@@ -86,8 +86,9 @@ class Request:
     @property
     def mentioned(self) -> set[str]:
         """Column names that the header should hold."""
-        covariates = (*self.covariates, *self.class_covariates, *self.growth_covariates)
-        return {name for name in (*self.wave_ends, self.outcome, self.time, self.id, *covariates) if name}
+        covariates = (*self.covariates, *self.class_covariates, *self.growth_covariates, *self.categorical)
+        others = (self.outcome, self.time, self.id, *self.continuous, self.weight, self.cluster, self.strata)
+        return {name for name in (*self.wave_ends, *covariates, *others) if name}
 
     @property
     def command_words(self) -> list[str]:

@@ -61,8 +61,11 @@ def drop_label_rows(table: Table) -> None:
     table.cells = table.cells.iloc[count:]
 
 
-def check_marked_rows(table: Table, id_column: int | None) -> None:
-    """Refuses rows at either end that a word marks as something other than a person."""
+def check_marked_rows(table: Table, id_column: int | None, first_is_read: bool) -> None:
+    """Refuses rows at either end that a word marks as something other than a person.
+
+    Without IDs, the first column may label the rows, unless it is read as data.
+    """
     cells, marks = table.cells, dict[Any, str]()
     for column in (column for column in cells.columns if cells[column].dtype.kind == "O"):
         values = cells[column]
@@ -71,7 +74,7 @@ def check_marked_rows(table: Table, id_column: int | None) -> None:
             if isinstance(value, str) and _word(value) in SUMMARY_WORDS and (values == value).sum() == 1:
                 marks[row] = value
     labels = cells[id_column or 0]
-    if labels.dtype.kind == "O" and (id_column is not None or _tells_people_apart(labels)):
+    if labels.dtype.kind == "O" and (id_column is not None or (not first_is_read and _tells_people_apart(labels))):
         marks |= _odd_labels(labels)
     if marks:
         rows = sorted(marks)

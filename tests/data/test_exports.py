@@ -145,6 +145,40 @@ def test_merged_cells_hold_for_each_row():
     assert panel.data.n_visits[:2].tolist() == [4, 5]
 
 
+def open_document(cells):
+    """As LibreOffice writes it. `cells` replace those at each (row, column)."""
+    rows = [
+        [
+            f'<table:table-cell office:value-type="string"><text:p>{each}</text:p></table:table-cell>'
+            for each in line.split(",")
+        ]
+        for line in CLEAN.splitlines()
+    ]
+    for (row, column), cell in cells.items():
+        rows[row][column] = cell
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text")
+    )
+    spaces += ' xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"'
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml", f'<office:body {spaces}><table:table table:name="A">{table}</table:table></office:body>'
+        )
+    return io.BytesIO(saved.getvalue())
+
+
+def test_open_document_errors_and_merged_cells():
+    cell = '<table:table-cell office:value-type="string" {}><text:p>{}</text:p></table:table-cell>'.format
+    with pytest.raises(InputError, match="'y2', row 7: '#REF!'"):
+        read(open_document({(6, 2): cell('office:string-value="" calcext:value-type="error"', "#REF!")}))
+    merged = {(row, 7): "<table:covered-table-cell/>" for row in range(2, 31)}
+    panel = read(open_document(merged | {(1, 7): cell('table:number-rows-spanned="45"', "z")}), covariates="group")
+    assert panel.data.covariates[:, -1].tolist() == [1] * 30 + [0] * 30
+
+
 @pytest.mark.parametrize("code", [999.9, 99999999])
 def test_codes_in_single_precision(code, tmp_path):
     frame = FRAME.assign(y2=FRAME["y2"].mask(FRAME.index < 4, code)).astype({"y2": "float32"})
@@ -266,6 +300,7 @@ def test_rows_of_labels_below_the_header(options):
         ("$12", "Remove the unit"),
         ("1 234", "thousands"),
         ("3 - Agree", "remove its label"),
+        ("(1.5)", "minus sign"),
         ("1:30", "durations"),
         ("1O", "Correct the cell"),
     ],
@@ -273,6 +308,11 @@ def test_rows_of_labels_below_the_header(options):
 def test_the_remedy_fits_the_cause(cell, remedy):
     with pytest.raises(InputError, match=f"'y1', row 7: .* is not a number.*{remedy}"):
         text(FRAME.assign(y1=FRAME["y1"].astype(object).mask(FRAME.index == 5, cell)).to_csv(index=False))
+
+
+def test_a_declared_word_in_the_first_cell_marks_no_heading():
+    frame = FRAME[WAVES].astype(object).mask(np.eye(60, 5, dtype=bool), "absent")
+    assert len(text(frame.to_csv(index=False), missing="absent").data.values) == 295
 
 
 def test_a_scale_of_words_is_no_typo():

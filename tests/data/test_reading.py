@@ -55,6 +55,7 @@ VARIANTS = {
     "stray spaces": CLEAN.replace(",", " , ").encode(),
     "trailing commas": CLEAN.replace("\n", ",\n").encode(),
     "upper-case header": CLEAN.replace(CLEAN.split("\n")[0], CLEAN.split("\n")[0].upper()).encode(),
+    "full-width digits": (CLEAN[:30] + CLEAN[30:].replace(".", "．").replace("7", "７")).encode(),
     "typographic minus": CLEAN.replace("-", "−").encode(),
     **{f"missing as {word}": csv(na_rep=word).encode() for word in (" ", "NA", ".", "NaN", "#N/A", "#NULL!", "n/a")},
 }
