@@ -59,6 +59,7 @@ def classify(
     missing: Missing = None,
     names: Names = None,
     sheet: Sheet = None,
+    encoding: Annotated[str | None, option("The text's encoding. Default: as in the analysis.", "NAME")] = None,
     format: FormatOption = Format.csv,
 ) -> None:
     """Assign people to the classes of a saved solution.
@@ -69,8 +70,8 @@ def classify(
     from gmmenum.report.formats import render_frame
 
     people = gmmenum.load(result).classify(
-        file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet
+        file, model, classes, id=id, missing=joined(missing), names=names, sheet=sheet, encoding=encoding
     )
     emit(render_frame(people, format.value))
     if n_blank := people["class"].isna().sum():
-        note(f"{n_blank:,} of {len(people):,} people have no outcome or lack a covariate, and are left blank.")
+        note(f"{n_blank:,} of {len(people):,} people have no usable visit or lack a covariate, and are left blank.")

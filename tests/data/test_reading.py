@@ -1,28 +1,30 @@
 """Files as people save them give the clean file's panel."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import reading
 from support import WAVES, example_frame, to_long
 
 import gmmenum
-from gmmenum.data.files import read_table
-from gmmenum.data.panel import build_panel
-from gmmenum.data.request import Request
 
 FRAME = example_frame(60).replace({"group": {"c": "é"}})
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 
 
-def read(source, **options):
-    request = Request(**({"waves": ("y1..y5",), "covariates": ("x", "group")} | options))
-    return build_panel(read_table(source, request), request)
+read = partial(reading.read, covariates=("x", "group"))
+
+
+def outcomes(panel):
+    return panel.data.by_wave(panel.data.values)
 
 
 def assert_clean(panel):
     truth = FRAME[WAVES].to_numpy(), np.column_stack([FRAME["x"], FRAME["group"] == "b", FRAME["group"] == "é"])
-    np.testing.assert_allclose(panel.data.outcomes, truth[0], rtol=1e-14)
+    np.testing.assert_allclose(outcomes(panel), truth[0], rtol=1e-14)
     np.testing.assert_allclose(panel.data.covariates, truth[1], rtol=1e-14)
     assert panel.summary.covariates[1].levels == ["a", "b", "é"]
     assert (panel.summary.people, list(map(str, panel.ids()[:2]))) == (60, ["1", "2"])
@@ -53,6 +55,7 @@ VARIANTS = {
     "stray spaces": CLEAN.replace(",", " , ").encode(),
     "trailing commas": CLEAN.replace("\n", ",\n").encode(),
     "upper-case header": CLEAN.replace(CLEAN.split("\n")[0], CLEAN.split("\n")[0].upper()).encode(),
+    "full-width digits": (CLEAN[:30] + CLEAN[30:].replace(".", "．").replace("7", "７")).encode(),
     "typographic minus": CLEAN.replace("-", "−").encode(),
     **{f"missing as {word}": csv(na_rep=word).encode() for word in (" ", "NA", ".", "NaN", "#N/A", "#NULL!", "n/a")},
 }
@@ -164,9 +167,9 @@ def test_a_true_99_among_percentages_passes():
         **{wave: np.random.default_rng(at).normal(55, 12, 60).round() for at, wave in enumerate(WAVES)}
     )
     frame.loc[3, "y2"] = 99
-    assert read(frame).data.outcomes[3, 1] == 99
+    assert outcomes(read(frame))[3, 1] == 99
     frame.loc[3, "y2"] = 999
-    assert read(frame, missing=("none",)).data.outcomes[3, 1] == 999
+    assert outcomes(read(frame, missing=("none",)))[3, 1] == 999
 
 
 def test_a_code_can_belong_to_one_column():
@@ -193,7 +196,7 @@ def test_a_file_large_enough_for_pandas_to_split(tmp_path):
     body = [f"{number:07},{rows[1 + number % 60].split(',', 1)[1]}" for number in range(1_000_000)]
     (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))
     panel = read(tmp_path / "data.csv")
-    np.testing.assert_allclose(panel.data.outcomes, FRAME[WAVES].to_numpy()[np.arange(1_000_000) % 60], rtol=1e-14)
+    np.testing.assert_allclose(outcomes(panel), FRAME[WAVES].to_numpy()[np.arange(1_000_000) % 60], rtol=1e-14)
     assert panel.ids()[[0, -1]].tolist() == ["0000000", "0999999"]
     body[900_000] = body[900_000].replace(",", ",x", 1)
     (tmp_path / "data.csv").write_text("\n".join([rows[0], *body]))
