@@ -1,0 +1,1 @@
+"""Relating fixed classes to other variables, allowing for misclassification."""
