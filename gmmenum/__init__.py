@@ -1,21 +1,21 @@
 """Decide how many classes a growth mixture model needs."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gmmenum.errors import InputError
 
 if TYPE_CHECKING:
     from gmmenum.api import fit, load
+    from gmmenum.relations import Relations, relate
     from gmmenum.result import Result
 
 __version__ = "0.1.1"
-__all__ = ["InputError", "Result", "fit", "load"]
+__all__ = ["InputError", "Relations", "Result", "fit", "load", "relate"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `gmmenum --help` loads no numerical library.
     if name not in __all__:
         raise AttributeError(f"module 'gmmenum' has no attribute '{name}'")
-    from gmmenum import api
-
-    return getattr(api, name)
+    return getattr(import_module("gmmenum.relations" if name in ("Relations", "relate") else "gmmenum.api"), name)

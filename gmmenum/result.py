@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,8 @@ from gmmenum.report.solution import solution_document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from gmmenum.relations import Relations
 
 
 class Result:
@@ -148,3 +150,9 @@ class Result:
         from gmmenum.report.html import fragment
 
         return fragment(decision_document(self.analysis))
+
+    def relate(self, data: Source, **options: Any) -> "Relations":
+        """Relate the classes to other columns of the fitted `data`. The options are those of `gmmenum.relate`."""
+        from gmmenum.relations import relate
+
+        return relate(data, self, **options)

@@ -11,6 +11,7 @@ import typer
 
 from gmmenum import __version__
 from gmmenum.cli.fit import fit
+from gmmenum.cli.relate import relate
 from gmmenum.cli.saved import classify, show
 from gmmenum.cli.shared import note
 from gmmenum.cli.studies import generate, power, simulate
@@ -23,7 +24,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (fit, show, classify, power, simulate, generate):
+for command in (fit, show, classify, relate, power, simulate, generate):
     app.command()(command)
 
 
