@@ -121,7 +121,7 @@ def _predictors(predictors: Predictors, n_classes: int) -> Iterator[str]:
                     f"With {_change(test, at)}, the odds ratio against class {predictors.reference} was "
                     f"{listed([_odds_ratio(each) for each in ratios])}."
                 )
-            if n_classes > 2 and test.p <= ALPHA:
+            if n_classes > 2 and test.p <= ALPHA and test.kind == "wald":
                 pairs = [(each.classes, each.p_holm) for each in predictors.contrasts if each.term == term]
                 yield _differing(pairs, " in this respect")
 

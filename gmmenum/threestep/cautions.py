@@ -14,6 +14,7 @@ from gmmenum.threestep.survey import Survey
 
 LEAST_ENTROPY = 0.6
 LEAST_ACCURACY = 0.5  # the chance that a class's member is assigned to it
+WIDEST_ACCURACY_ERROR = 0.1  # its standard error; past this, 95% intervals covered under 65% in simulations
 MOST_MOVED = 0.2  # of a class, when the outcome joins the model
 FEW_PEOPLE = 20  # in a class, for a sandwich estimate
 FEW_CLUSTERS = 30  # beyond one for each stratum
@@ -41,6 +42,11 @@ def about_separation(classification: Classification) -> Iterator[Caution]:
         faults.append(f"entropy is {np.floor(entropy * 1000) / 1000:.3f}, under {LEAST_ENTROPY}")
     if (poor := np.diag(classification.table) < LEAST_ACCURACY).any():
         faults.append(f"most members of {_named(poor)} are assigned elsewhere")
+    # Entropy is overestimated just when the growth model is poorly determined, so it cannot be the only sign.
+    if (root := classification.table_root) is not None and (
+        unsure := np.diag(np.linalg.norm(root, axis=0)) > WIDEST_ACCURACY_ERROR
+    ).any():
+        faults.append(f"the growth model leaves it unclear who is in {_named(unsure)}")
     if faults:
         yield Caution(
             "poor_separation",
@@ -84,10 +90,19 @@ def about_fit(fit: Fit, covariates: Sequence[str], circular: Sequence[str]) -> I
         )
 
 
+def about_wide_odds(name: str) -> Caution:
+    return Caution(
+        "wide_odds",
+        f"Some odds ratios for {name} rest on very few people. Their intervals are rough, and their p-values can "
+        "miss even a strong association: go by the overall score test, and compare the classes with --distal.",
+        name,
+    )
+
+
 def about_sizes(step: Step, name: str | None) -> list[Caution]:
     if not (few := (step.counts < FEW_PEOPLE) & (step.counts > 1)).any():
         return []
-    text = f"Fewer than {FEW_PEOPLE} people in {_named(few)} have {_subject(name)}, so intervals may be too narrow."
+    text = f"For {_subject(name)}, intervals may be too narrow: there are under {FEW_PEOPLE} people in {_named(few)}."
     return [Caution("small_class", text, name)]
 
 

@@ -11,7 +11,7 @@ FORMAT_VERSION = 1
 class Caution:
     code: str
     text: str
-    variable: str | None = None  # the later outcome that it is about
+    variable: str | None = None  # where it is about one
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class PredictorTest:
     chi2: float
     df: int
     p: float
-    kind: str  # wald, or score where an odds ratio is 0 or infinite
+    kind: str  # wald, or score where an odds ratio is 0, infinite or very imprecise
     terms: list[str]
     levels: list[str] | None  # the first is the reference
     is_binary: bool  # a number that is 0 or 1

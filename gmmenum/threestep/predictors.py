@@ -17,6 +17,9 @@ from gmmenum.threestep.question import Question
 from gmmenum.threestep.regressions import Membership
 from gmmenum.threestep.variables import Variable, coded, having_all, standardised
 
+# As a cell empties, a log odds ratio's error grows faster than it does, and Wald's test loses its power.
+WIDEST_ERROR = 1.0
+
 
 def relate_predictors(
     classification: Classification, variables: Sequence[Variable], question: Question
@@ -50,7 +53,14 @@ def relate_predictors(
     for at, coding in enumerate(codings):
         rows = picks[1:, owners == at].reshape(-1, membership.n_parameters)
         test, kind = estimate.mapped(rows).test(), "wald"
-        if np.isnan(test.chi2):
+        # Errors are for a change of category, or of two SDs in a number.
+        spans = [2 if len(np.unique(each)) > 2 else np.ptp(each) for each in predictors.T[owners == at]]
+        widest = [
+            np.fmax.reduce([each.standard_error for each in by_term[j]]) * sds[j] for j in np.flatnonzero(owners == at)
+        ]
+        if is_wide := bool((np.multiply(widest, spans) > WIDEST_ERROR).any()):
+            found.append(cautions.about_wide_odds(coding.name))
+        if is_wide or np.isnan(test.chi2):
             with suppress(NoSolution):
                 reduced = Membership(predictors[:, owners != at], n_classes)
                 test, kind = step.score_test(membership, reduced, rows.sum(axis=0) > 0), "score"
