@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gmmenum.model.parameters import Parameters
+
 
 def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, Parameters):
+        value = value.as_dict()
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):

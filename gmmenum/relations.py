@@ -69,13 +69,16 @@ class Relations:
         """Write what `--out` writes. The names differ from those of `fit`, so the two can share a folder."""
         from gmmenum.report.html import page
 
-        document, place = relations_document(self.findings), Folder(Path(folder), RELATE_FILES)
-        place.write("relations.json", to_json(plain(self.findings)))
-        place.write("relations.csv", to_csv(self.table))
-        place.write("characteristics.csv", to_csv(self.characteristics))
-        place.write("relations.txt", self.text)
-        place.write("relations.tex", latex_file(document))
-        place.write("relations.html", page("The classes and other variables", document + write_up(self.findings)))
+        document = relations_document(self.findings)
+        files = {
+            "relations.json": to_json(plain(self.findings)),
+            "relations.csv": to_csv(self.table),
+            "characteristics.csv": to_csv(self.characteristics),
+            "relations.txt": self.text,
+            "relations.tex": latex_file(document),
+            "relations.html": page("The classes and other variables", document + write_up(self.findings)),
+        }
+        Folder(Path(folder), RELATE_FILES).write_all(files)
 
     def __str__(self) -> str:
         return self.render()
@@ -174,7 +177,7 @@ def _of_solution(
     request = replace(request, missing=tuple(code for code in request.missing if code not in stale))
     panel = fitted_panel(table, request, analysis)
     again = Result(analysis, panel)
-    membership = again.membership(fit.model, fit.classes)
+    membership = again.membership(model, classes)
     posteriors = membership[[f"p{k + 1}" for k in range(fit.classes)]].to_numpy(float)[panel.used]
 
     # That the fit's odd values were real says nothing of the new variables'.

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from gmmenum.data.classifying import read_new_people
@@ -13,9 +12,10 @@ from gmmenum.data.files import Source
 from gmmenum.data.panel import Panel
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
-from gmmenum.enumeration.recommend import Recommendation
+from gmmenum.enumeration.verdicts import Recommendation
 from gmmenum.errors import InputError
 from gmmenum.estimation.classify import posteriors
+from gmmenum.model.parameters import Floats, Parameters
 from gmmenum.plain import plain
 from gmmenum.report import frames
 from gmmenum.report.decision import decision_document
@@ -85,12 +85,16 @@ class Result:
         )
         return self._membership(panel, fit)
 
-    def _membership(self, panel: Panel, fit: Fit) -> pd.DataFrame:
+    def _posteriors(self, panel: Panel, fit: Fit, estimates: Parameters | None = None) -> Floats:
         solution, data = fit.solution(), panel.data
-        covariates = data.covariates - np.array(self.analysis.cohort.centre)[: data.n_covariates]
-        wave_times = None if data.wave_times is None else data.wave_times - solution.origin
-        data = replace(data, visit_times=data.visit_times - solution.origin, wave_times=wave_times)
-        return membership_frame(panel, posteriors(solution.estimates, replace(data, covariates=covariates)))
+        if fit.model == "u":
+            data = replace(data, covariates=data.covariates[:, :0], roles=())
+        return posteriors(
+            fit.spec, estimates or solution.estimates, solution.origin, self.analysis.cohort.centred(data)
+        )
+
+    def _membership(self, panel: Panel, fit: Fit) -> pd.DataFrame:
+        return membership_frame(panel, self._posteriors(panel, fit))
 
     def plot_criteria(self) -> "Figure":
         """The information criteria against the class count."""

@@ -1,97 +1,100 @@
 """gmmenum fit."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from gmmenum.cli.shared import (
-    Format,
-    FormatOption,
-    Jobs,
-    Missing,
-    Names,
-    Seed,
-    Sheet,
-    emit,
-    joined,
-    note,
-    option,
-    progress,
-)
+from gmmenum.cli.data_options import data_arguments, with_data_options
+from gmmenum.cli.shared import Format, FormatOption, Jobs, Seed, emit, joined, note, option, progress
+
+growth_option = partial(option, group="Growth")
+outcome_option = partial(option, group="Outcome")
+search_option = partial(option, group="Search")
+
+Knots = Annotated[
+    str | None,
+    growth_option("Times at which the slope changes, or a spline's inner knots. Spline's default: two.", "LIST"),
+]
+TimeVaryingEffects = Annotated[str | None, growth_option("equal, or one for each wave. Default: equal.", "KIND")]
+Floor = Annotated[float | None, outcome_option("The outcome is censored at this lowest value.", "VALUE")]
+Ceiling = Annotated[float | None, outcome_option("The outcome is censored at this highest value.", "VALUE")]
+MinClass = Annotated[str, search_option("The least class size, in people or as 5%; 0 for none.", "SIZE")]
 
 
+@with_data_options
 def fit(
-    file: Annotated[
-        Path,
-        Argument(help="CSV or other text, Excel, SPSS, Stata, SAS or Parquet; - is standard input.", allow_dash=True),
-    ],
-    waves: Annotated[list[str] | None, option("The repeated measures: y1..y5, or a comma list.", "LIST")] = None,
-    times: Annotated[
+    model: Annotated[list[str] | None, growth_option("Any of u,gp,de. Default: all that apply.", "LIST")] = None,
+    growth: Annotated[
         str | None,
-        option("One time for each wave, or columns of each person's own: age1..age5. Default: 0,1,2,...", "LIST"),
+        growth_option("linear, quadratic, cubic, piecewise, spline, or free time scores. Default: linear.", "SHAPE"),
     ] = None,
-    outcome: Annotated[
-        str | None, option("Long format, in place of --waves: the measure.", "NAME", "--outcome")
+    knots: Knots = None,
+    origin: Annotated[
+        float | None, growth_option("The time at which the intercept is reported. Default: 0.", "TIME")
     ] = None,
-    time: Annotated[str | None, option("Long format: each visit's time, age or date.", "NAME", "--time")] = None,
-    id: Annotated[
-        str | None, option("The person's ID. Long format needs it; wide rows get it as a label.", "NAME", "--id")
-    ] = None,
-    time_unit: Annotated[
-        str | None, option("For dates: hours, days, weeks, months or years since each person's first.", "UNIT")
-    ] = None,
-    covariate: Annotated[list[str] | None, option("Covariates. Text columns are dummy-coded.", "LIST")] = None,
-    class_covariate: Annotated[list[str] | None, option("Covariates that predict only class.", "LIST")] = None,
-    growth_covariate: Annotated[list[str] | None, option("Covariates that predict only growth.", "LIST")] = None,
-    time_varying: Annotated[
-        list[str] | None,
-        option("A covariate with one column for each wave, or one in long format. Repeat it for several.", "LIST"),
-    ] = None,
-    categorical: Annotated[list[str] | None, option("Covariates whose numbers stand for categories.", "LIST")] = None,
-    continuous: Annotated[
-        list[str] | None, option("Covariates to keep as numbers despite value labels.", "LIST")
-    ] = None,
-    center: Annotated[bool, Option(help="Centre the covariates, dummies too.")] = True,
-    weight: Annotated[str | None, option("Each person's sampling weight.", "NAME", "--weight")] = None,
-    cluster: Annotated[str | None, option("Each person's sampling cluster.", "NAME", "--cluster")] = None,
-    strata: Annotated[str | None, option("Each person's sampling stratum.", "NAME", "--strata")] = None,
-    exclude: Annotated[list[str] | None, option("People to leave out, by ID or else by row number.", "LIST")] = None,
-    missing: Missing = None,
-    names: Names = None,
-    sheet: Sheet = None,
-    encoding: Annotated[
-        str | None, option("For text that is not UTF-8, UTF-16 or Windows-1252: cp1251, gbk, ...", "NAME")
-    ] = None,
-    model: Annotated[list[str] | None, option("Any of u,gp,de. Default: all that apply.", "LIST")] = None,
-    classes: Annotated[str, option("A range of class counts, or one count.", "RANGE")] = "1..4",
-    growth: Annotated[str, option("linear, quadratic or cubic.", "SHAPE")] = "linear",
     random: Annotated[
-        str, option("Growth factors that vary within class: none (LCGA), intercept, slope (both) or all.", "WHICH")
-    ] = "all",
+        str | None,
+        growth_option(
+            "Growth factors that vary within class: none (LCGA), intercept, slope (both) or all. Default: all.", "WHICH"
+        ),
+    ] = None,
     vary: Annotated[
         list[str] | None,
-        option(
-            "What differs between classes: intercept or means, plus any of covariance, residuals, effects. Default: "
-            "means.",
+        growth_option(
+            "What differs between classes: intercept or means, plus any of covariance, residuals, effects. "
+            "Default: means.",
             "LIST",
         ),
     ] = None,
     residuals: Annotated[
-        str | None, option("Residual variances: wave or equal. Default: wave; equal with personal times.", "KIND")
+        str | None,
+        growth_option("Residual variances: wave or equal. Default: wave; equal with personal times.", "KIND"),
     ] = None,
-    starts: Annotated[int, option("Random starts in each round of the search.", "INT")] = 400,
-    draws: Annotated[int, option("Most BLRT draws; 0 skips the test.", "INT")] = 99,
-    alpha: Annotated[float, option("The level of LMR and BLRT.", "LEVEL")] = 0.05,
+    autocorrelated: Annotated[
+        bool | None, Option(help="First-order autoregressive residuals. Default: off.", rich_help_panel="Growth")
+    ] = None,
+    time_varying_effects: TimeVaryingEffects = None,
+    distribution: Annotated[
+        str | None,
+        outcome_option(
+            "normal, t, skew-normal, skew-t, ordinal (binary too), poisson or negative-binomial. Default: normal.",
+            "NAME",
+        ),
+    ] = None,
+    floor: Floor = None,
+    ceiling: Ceiling = None,
+    zero_inflated: Annotated[
+        bool, Option("--zero-inflated", help="Counts have structural zeros.", rich_help_panel="Outcome")
+    ] = False,
+    transform: Annotated[str | None, outcome_option("none, log, sqrt or estimated. Default: none.", "KIND")] = None,
+    classes: Annotated[
+        str | None, search_option("A range of class counts, or one count. Default: 1..4.", "RANGE")
+    ] = None,
+    check: Annotated[
+        bool,
+        Option(help="Try the count against freer models. Options that you set stay fixed.", rich_help_panel="Search"),
+    ] = True,
+    min_class: MinClass = "5",
+    starts: Annotated[int, search_option("The least number of random starts.", "INT")] = 400,
+    draws: Annotated[int, search_option("Most BLRT draws; 0 skips the test.", "INT")] = 99,
+    alpha: Annotated[float, search_option("The level of LMR and BLRT.", "LEVEL")] = 0.05,
     seed: Seed = 1,
     jobs: Jobs = None,
     all_criteria: Annotated[
-        bool, Option("--all-criteria", help="Also print CAIC, HQ, HT-AIC, NEC, CLC, ICL and adjusted LMR.")
+        bool,
+        Option(
+            "--all-criteria",
+            help="Also print CAIC, HQ, HT-AIC, NEC, CLC, ICL and adjusted LMR.",
+            rich_help_panel="Output",
+        ),
     ] = False,
     format: FormatOption = Format.table,
     out: Annotated[
-        Path | None, option("Also write result.json, classes.csv, report.html and figures here.", "DIR")
+        Path | None, option("Also write result.json, classes.csv, report.html and figures here.", "DIR", group="Output")
     ] = None,
+    **data: Any,
 ) -> None:
     """Fit growth mixture models across class counts, and recommend a count.
 
@@ -104,34 +107,24 @@ def fit(
         Folder(out, FIT_FILES)
     with progress("Fitting") as advance:
         result = gmmenum.fit(
-            file,
-            joined(waves),
-            times=times,
-            outcome=outcome,
-            time=time,
-            id=id,
-            time_unit=time_unit,
-            covariates=joined(covariate),
-            class_covariates=joined(class_covariate),
-            growth_covariates=joined(growth_covariate),
-            time_varying=time_varying,
-            categorical=joined(categorical),
-            continuous=joined(continuous),
-            center=center,
-            weight=weight,
-            cluster=cluster,
-            strata=strata,
-            exclude=joined(exclude),
-            missing=joined(missing),
-            names=names,
-            sheet=sheet,
-            encoding=encoding,
+            **data_arguments(data),
             models=joined(model),
             classes=classes,
             growth=growth,
+            knots=knots,
+            origin=origin,
             random=random,
             vary=joined(vary),
             residuals=residuals,
+            autocorrelated=autocorrelated,
+            time_varying_effects=time_varying_effects,
+            distribution=distribution,
+            floor=floor,
+            ceiling=ceiling,
+            zero_inflated=zero_inflated,
+            transform=transform,
+            check=check,
+            min_class=min_class,
             starts=starts,
             draws=draws,
             alpha=alpha,

@@ -7,9 +7,10 @@ import os
 import sys
 import warnings
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from gmmenum import __version__
 from gmmenum.cli.fit import fit
@@ -19,6 +20,21 @@ from gmmenum.cli.shared import note
 from gmmenum.cli.studies import generate, power, simulate
 from gmmenum.errors import InputError
 
+
+class GroupedCommand(TyperCommand):
+    """Lists options by purpose. Typer does so only through Rich, which takes longer to load than all the rest."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = "Arguments" if parameter.param_type_name == "argument" else "Output"
+                groups.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+        for title, records in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 app = typer.Typer(
     name="gmmenum",
     rich_markup_mode=None,
@@ -27,7 +43,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (fit, show, classify, relate, power, simulate, generate):
-    app.command()(command)
+    app.command(cls=GroupedCommand if command is fit else None)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -24,21 +24,31 @@ class Format(StrEnum):
     latex = "latex"
 
 
-def option(help: str, metavar: str, *names: str) -> Any:
-    return Option(*names, help=help, metavar=metavar)
+def option(help: str, metavar: str, *names: str, group: str | None = None) -> Any:
+    return Option(*names, help=help, metavar=metavar, rich_help_panel=group)
 
 
-FormatOption = Annotated[Format, Option("--format", help="How to print the results.", case_sensitive=False)]
-Seed = Annotated[int, option("The same seed gives the same output.", "INT")]
-Jobs = Annotated[int | None, option("Cores to use. Default: all.", "INT")]
+FormatOption = Annotated[
+    Format, Option("--format", help="How to print the results.", case_sensitive=False, rich_help_panel="Output")
+]
+Seed = Annotated[int, option("The same seed gives the same output.", "INT", group="Search")]
+Jobs = Annotated[int | None, option("Cores to use. Default: all.", "INT", group="Search")]
 ChosenModel = Annotated[str | None, option("u, gp or de. Default: the recommended model.", "NAME", "--model")]
 ChosenClasses = Annotated[int | None, option("The class count. Default: the recommended one.", "INT", "--classes")]
 Missing = Annotated[
     list[str] | None,
-    option("Missing-value codes such as -999,-99, or sex=9 for one column; none if such values are real.", "LIST"),
+    option(
+        "Missing-value codes such as -999,-99, or sex=9 for one column; none if such values are real.",
+        "LIST",
+        group="Data",
+    ),
 ]
-Names = Annotated[str | None, option("Column names for a text file without a header: id,y1..y5,x.", "LIST")]
-Sheet = Annotated[str | None, option("The workbook's sheet. Default: the one with these columns.", "NAME")]
+Names = Annotated[
+    str | None, option("Column names for a text file without a header: id,y1..y5,x.", "LIST", group="Data")
+]
+Sheet = Annotated[
+    str | None, option("The workbook's sheet. Default: the one with these columns.", "NAME", group="Data")
+]
 Study = Annotated[int | None, Option(help="One of the paper's studies: 1 or 2.", metavar="INT", min=1, max=2)]
 DesignFile = Annotated[Path | None, option("A design of your own, as a TOML file.", "FILE", "--design")]
 

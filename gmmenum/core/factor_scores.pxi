@@ -19,11 +19,10 @@ cdef inline bint find_basis(Model* model, Workspace* work, Group* group, Basis* 
     cdef int j, a, b, n_waves = group.n_waves
     cdef vec* curve
     cdef vec overlap, removed, norm
-    basis.curves = work.unit_errors
     for a in range(q):
         curve, removed = basis.curves + a * n_waves, splat(0)
         for j in range(n_waves):
-            curve[j] = splat(group.loadings[j * q + a])
+            curve[j] = group.loadings[j * q + a]
         for b in range(a):
             overlap = solved_curve(work, 0, b, q).factors[a] * basis.inverse_norms[b]
             removed += overlap * solved_curve(work, 0, b, q).factors[a]
@@ -43,11 +42,11 @@ cdef inline void find_quadratic_logits(
     cdef vec upper[MOST_FACTORS * (MOST_FACTORS + 1)]
     cdef vec linear[TILE]
     cdef vec logit, slope
-    cdef int i, a, b, tile, width = group.width, n_predictors = width - group.n_waves
+    cdef int i, a, b, tile, width = group.width, n_predictors = width - group.n_measures
     for a in range(q):
         for b in range(a, q + 1):
             upper[a * (q + 1) + b] = coefficients[n_predictors + a * (q + 1) + b] * splat(LOG2_E / (1 + (a == b)))
-    rows += group.n_waves
+    rows += group.n_measures
     for tile in range(count // TILE):
         find_logits(rows + tile * TILE * width, TILE, width, n_predictors, coefficients, linear)
         for i in range(TILE):
@@ -65,22 +64,22 @@ cdef inline void find_quadratic_logits(
 cdef inline void add_moments(
     vec* form, vec* scores, vec* terms, vec* totals, vec* slopes, vec* moments, int count, bint first, int q
 ) noexcept nogil:
-    """Add each person's share times t (t', 1) to the upper triangle of `moments`, and times A t + b to `slopes`."""
+    """Add each person's posterior times t (t', 1) to the upper triangle of `moments`, and times A t + b to `slopes`."""
     cdef vec sums[MOST_FACTORS * (MOST_FACTORS + 1)]
     cdef vec weighted[MOST_FACTORS]
-    cdef vec share, slope
+    cdef vec posterior, slope
     cdef int i, a, b
     for a in range(q * (q + 1)):
         sums[a] = splat(0)
     for i in range(count):
-        share = terms[i] * totals[i]
+        posterior = terms[i] * totals[i]
         for a in range(q):
-            weighted[a] = share * scores[a * BLOCK + i]
+            weighted[a] = posterior * scores[a * BLOCK + i]
             sums[a * (q + 1) + q] += weighted[a]
             for b in range(a + 1):
                 sums[b * (q + 1) + a] += weighted[b] * scores[a * BLOCK + i]
         for a in range(q):
-            slope = share * form[a * (q + 1) + q] if first else slopes[a * BLOCK + i] + share * form[a * (q + 1) + q]
+            slope = posterior * form[a * (q + 1) + q] if first else slopes[a * BLOCK + i] + posterior * form[a * (q + 1) + q]
             for b in range(q):
                 slope += form[min(a, b) * (q + 1) + max(a, b)] * weighted[b]
             slopes[a * BLOCK + i] = slope
@@ -96,9 +95,10 @@ cdef inline vec score_sums_of_shape(
     cdef vec totals[BLOCK]
     cdef vec scores[MOST_FACTORS * BLOCK]
     cdef vec slopes[MOST_FACTORS * BLOCK]
-    cdef int width = group.width, n_predictors = width - group.n_waves, n_people = group.n_people
+    cdef int width = group.width, n_predictors = width - group.n_measures, n_people = group.n_people
     cdef int a, k, at, count, size = n_predictors + q * (q + 1)
     cdef real* rows = group.rows
+    cdef real* weights = group.weights
     start_product(&evidence)
     clear(sums, q * width + n_rivals * size)
     while n_people > 0:
@@ -107,15 +107,16 @@ cdef inline vec score_sums_of_shape(
             find_logits(rows, count, width, width, coefficients + a * width, scores + a * BLOCK)
         for k in range(n_rivals):
             find_quadratic_logits(group, rows, count, coefficients + q * width + k * size, scores, terms + k * BLOCK, q)
-        share_out(terms, n_people, n_rivals, totals, &evidence)
+        find_posteriors(terms, n_people, n_rivals, totals, &evidence, weights)
         for k in range(n_rivals):
             at = q * width + k * size
-            add_weighted(rows + group.n_waves, count, width, n_predictors, terms + k * BLOCK, totals, sums + at)
+            add_weighted(rows + group.n_measures, count, width, n_predictors, terms + k * BLOCK, totals, sums + at)
             at += n_predictors
             add_moments(coefficients + at, scores, terms + k * BLOCK, totals, slopes, sums + at, count, k == 0, q)
         for a in range(q):
             add_weighted(rows, count, width, width, slopes + a * BLOCK, NULL, sums + a * width)
         rows += BLOCK * width
+        weights += BLOCK if weights else 0
         n_people -= BLOCK
     return log_of(&evidence)
 
@@ -124,14 +125,14 @@ cdef vec score_sums(Group* group, int n_rivals, vec* coefficients, vec* sums, ve
     """As `softmax_sums`. `coefficients` holds q projections of a row onto t, and then for each rival the logit's
     coefficients on (covariates, 1), in powers of two, and (A, b), (q, q + 1).
 
-    `sums` receives, in the same places: the rows weighted by the sum's derivative in each score, each rival's share
-    of (covariates, 1), and its moments of t.
+    `sums` receives, in the same places: the rows weighted by the sum's derivative in each score, each rival's
+    posterior sums of (covariates, 1), and its moments of t.
     """
     if q == 2:
         return score_sums_of_shape(group, n_rivals, coefficients, sums, scratch, 2)
     if q == 3:
         return score_sums_of_shape(group, n_rivals, coefficients, sums, scratch, 3)
-    return score_sums_of_shape(group, n_rivals, coefficients, sums, scratch, MOST_FACTORS)
+    return score_sums_of_shape(group, n_rivals, coefficients, sums, scratch, q)
 
 
 cdef inline void find_centre(Model* model, Workspace* work, Basis* basis, int k, vec* centre, int q) noexcept nogil:
@@ -172,7 +173,7 @@ cdef inline void set_rival(
 cdef inline void add_rival_gradient(
     Model* model, Workspace* work, Group* group, Basis* basis, int k, vec* sums, int q, int r
 ) noexcept nogil:
-    """Class k takes from class 0 its share of the derivatives of the density of t."""
+    """Class k takes from class 0 its part of the derivatives of the density of t."""
     cdef vec centre[MOST_FACTORS]
     cdef vec offset[MOST_FACTORS]
     cdef Class* first = model.classes
@@ -187,8 +188,8 @@ cdef inline void add_rival_gradient(
     for a in range(q):
         offset[a] = moments[a * (q + 1) + q] - count * centre[a]
         for b in range(q):
-            each.means[model.n_slots + b] += offset[a] * solved_curve(work, k, a, q).factors[b]
-            first.means[model.n_slots + b] -= offset[a] * solved_curve(work, k, a, q).factors[b]
+            each.means[model.n_full + b] += offset[a] * solved_curve(work, k, a, q).factors[b]
+            first.means[model.n_full + b] -= offset[a] * solved_curve(work, k, a, q).factors[b]
     for a in range(q):
         curve = solved_curve(work, k, a, q)
         for b in range(a, q):

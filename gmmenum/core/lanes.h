@@ -1,5 +1,6 @@
 /* The one thing Cython cannot declare: `vec`, a number with one lane per start.
  * Compilers without vector types (MSVC) get a single lane. */
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -42,12 +43,21 @@ static inline vec where_less(vec a, vec b, vec yes, vec no) { return a < b ? yes
 
 #ifndef X86
 static inline vec larger(vec a, vec b) { return where_less(b, a, a, b); }
+static inline vec square_root(vec a) {
+    real lanes[sizeof(vec) / sizeof(real)];
+    memcpy(lanes, &a, sizeof a);
+    for (size_t i = 0; i < sizeof(vec) / sizeof(real); i++) lanes[i] = sqrt(lanes[i]);
+    memcpy(&a, lanes, sizeof a);
+    return a;
+}
 #else
 #include <immintrin.h>
 #ifdef GMMENUM_SINGLE
 static inline vec larger(vec a, vec b) { return X86(max_ps)(a, b); }
+static inline vec square_root(vec a) { return X86(sqrt_ps)(a); }
 #else
 static inline vec larger(vec a, vec b) { return X86(max_pd)(a, b); }
+static inline vec square_root(vec a) { return X86(sqrt_pd)(a); }
 #endif
 #endif
 

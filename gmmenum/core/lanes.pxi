@@ -1,13 +1,14 @@
-# Arithmetic on `vec`. Cython takes it for a double; the C compiler runs one start in each lane.
+# Arithmetic on `vec`. Cython takes it for a number; the C compiler runs one start in each lane.
 
 cdef extern from "lanes.h" nogil:
     ctypedef double real
-    ctypedef double vec
+    ctypedef long double vec  # so that it outranks `real` in mixed arithmetic
     const int LANES
     const int MANTISSA_BITS
     const real ROUNDER
     vec splat(real value)
     vec larger(vec a, vec b)
+    vec square_root(vec value)
     vec where_less(vec a, vec b, vec yes, vec no)
     vec scale_by_power(vec value, vec rounded)
     vec exponent_of(vec value)
@@ -60,6 +61,40 @@ cdef inline void exp2(vec* powers, int count) noexcept nogil:
         powers[i] = scale_by_power(powers[i], rounded[i])
 
 
+cdef inline vec smaller(vec a, vec b) noexcept nogil:
+    return -larger(-a, -b)
+
+
+cdef inline vec exponential(vec value) noexcept nogil:
+    """For values up to 80, which single precision can hold."""
+    value *= LOG2_E
+    exp2(&value, 1)
+    return value
+
+
+cdef inline vec twice_atanh(vec ratio) noexcept nogil:
+    """log m, where ratio = (m - 1) / (m + 1) and m lies in [1/sqrt 2, sqrt 2]."""
+    cdef int term
+    cdef vec series = splat(2.0 / (2 * exp2_terms() - 3))
+    for term in range(exp2_terms() - 3, -1, -1):
+        series = series * (ratio * ratio) + splat(2.0 / (2 * term + 1))
+    return series * ratio
+
+
+cdef inline vec logarithm(vec value) noexcept nogil:
+    cdef vec mantissa = mantissa_of(value)
+    return twice_atanh((mantissa - SQRT2) / (mantissa + SQRT2)) + (exponent_of(value) + splat(0.5)) * LN2
+
+
+cdef inline vec log_one_plus(vec value) noexcept nogil:
+    """For values of 0 or more. A tiny one keeps its digits."""
+    cdef vec total = splat(1) + value, limit = splat(SQRT2)
+    cdef vec mantissa = mantissa_of(total)
+    cdef vec ratio = where_less(total, limit, value, mantissa - limit)
+    ratio /= where_less(total, limit, value + splat(2), mantissa + limit)
+    return twice_atanh(ratio) + where_less(total, limit, splat(0), (exponent_of(total) + splat(0.5)) * LN2)
+
+
 cdef struct Product:
     # mantissa * 2**exponent: a sum of logarithms for the price of one.
     vec mantissa
@@ -78,13 +113,7 @@ cdef inline void multiply(Product* product, vec factor) noexcept nogil:
 
 
 cdef inline vec log_of(Product* product) noexcept nogil:
-    """By log m = 2 atanh((m - 1) / (m + 1)), with m moved into [1/sqrt 2, sqrt 2]."""
-    cdef int term
-    cdef vec ratio = (product.mantissa - SQRT2) / (product.mantissa + SQRT2)
-    cdef vec series = splat(0)
-    for term in range(exp2_terms() - 2, -1, -1):
-        series = series * (ratio * ratio) + splat(2.0 / (2 * term + 1))
-    return series * ratio + (product.exponent + splat(0.5)) * LN2
+    return logarithm(product.mantissa) + product.exponent * LN2
 
 
 cdef inline vec magnitude(vec value) noexcept nogil:
@@ -133,3 +162,11 @@ cdef class Arena:
 
     cdef real* reals(self, Py_ssize_t count) except NULL:
         return <real*>self.take(count * sizeof(real))
+
+
+cdef real* reals_from(Arena arena, const double[::1] values, Py_ssize_t padding=0) except NULL:
+    cdef Py_ssize_t i
+    cdef real* copy = arena.reals(values.shape[0] + padding)
+    for i in range(values.shape[0]):
+        copy[i] = values[i]
+    return copy

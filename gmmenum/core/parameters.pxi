@@ -1,194 +1,177 @@
-# From free parameters to each class's means and variances, and back for the gradient.
-# Free parameters fill "slots" through a sparse linear map, which is how every constraint is expressed.
+# From the free parameters to each class's means and variances, and back for the gradient.
+# The full parameter vector is a constant plus a sparse matrix times the free parameters. That is every constraint.
+
+cdef enum Autocorrelation:
+    INDEPENDENT
+    SIGNED  # rho = p / sqrt(1 + p^2), where times are whole steps apart
+    POSITIVE  # rho = exp(-1 / p^2)
+
 
 cdef struct Class:
-    # Pointers into the slots. A slot's derivative lies n_slots further on.
+    # Pointers into the full vector, in the order of constraints.PARTS. An entry's derivative lies n_full further on.
     vec* means  # (q,)
     vec* effects  # (q, n_covariates)
     vec* direct  # (n_columns, n_covariates + 1), or NULL
-    vec* root  # (r, r): Psi = root root'
-    vec* deviations  # (n_columns,): theta = floor + deviation**2
+    vec* varying  # (n_varying, n_columns)
+    vec* scores  # (n_columns,): added to the second column of the loadings; or NULL
+    vec* cholesky  # (r, r): Psi = cholesky cholesky'
+    vec* residual_sds  # (n_columns,): theta = floor + sd**2
+    vec* autocorrelation  # (1,)
+    vec* family  # the family's own parameters
     vec* logits  # (n_covariates + 1,)
     Covariance* covariance
+    vec* table  # what the family works out from its parameters, and then the derivatives in those values
+    vec* d_table
 
 
 cdef struct Model:
-    int n_classes, n_covariances, n_factors, n_random, n_covariates, n_columns
-    int n_parameters, n_slots, n_links
-    bint only_means_differ, only_factors_differ, shared_effects
-    const int* links  # (n_links, 2): slot, parameter
+    int n_classes, n_covariances, n_factors, n_random, n_covariates, n_columns, n_varying, most_waves
+    int n_parameters, n_full, n_links, n_family, table_size
+    bint only_means_differ, only_factors_differ, shared_effects, has_scores, has_transform
+    bint has_tails, has_skew, has_dispersion, has_zeros
+    Autocorrelation autocorrelation
+    const int* links  # (n_links, 2): entry of the full vector, free parameter
     real* link_weights
+    real* constants
     real* floors
-    vec* slots
+    vec* full
+    vec* loadings  # of the group at hand
     vec* residual_precisions
     vec* log_residuals
     Class* classes
 
 
-cdef int build_model(Model* model, Arena arena, wiring, Sample sample) except -1:
-    cdef const int[:, ::1] offsets = wiring.offsets
-    cdef const int[:, ::1] links = wiring.links
-    cdef const double[::1] weights = wiring.weights
-    cdef const double[::1] floors = wiring.floors
-    cdef int i, k, n_columns = sample.n_columns
-    cdef Class* each
+cdef int build_model(Model* model, Arena arena, constraints, Sample sample) except -1:
+    cdef const int[:, ::1] offsets = constraints.offsets
+    cdef const int[:, ::1] links = constraints.links
+    cdef int i, k, n_columns = sample.n_columns, n_waves = sample.most_waves, q = sample.n_factors
+    cdef vec** parts
     cdef Covariance* cov
-    model.n_classes, model.n_links = offsets.shape[0], links.shape[0]
-    model.n_factors, model.n_covariates, model.n_columns = sample.n_factors, sample.n_covariates, n_columns
-    model.n_random, model.n_parameters, model.n_slots = wiring.n_random, wiring.n_parameters, wiring.n_slots
-    model.links = &links[0, 0]
-    model.link_weights = arena.reals(model.n_links + n_columns)
-    model.floors = model.link_weights + model.n_links
-    for i in range(model.n_links):
-        model.link_weights[i] = weights[i]
-    for i in range(n_columns):
-        model.floors[i] = floors[i]
+    model.n_classes, model.n_links, model.most_waves = offsets.shape[0], links.shape[0], n_waves
+    model.n_factors, model.n_covariates, model.n_columns = q, sample.n_covariates, n_columns
+    model.n_random, model.n_parameters = constraints.n_random, constraints.n_parameters
+    model.n_full, model.n_varying, model.n_family = len(constraints.constants), sample.n_varying, constraints.n_family
+    model.links, model.link_weights = &links[0, 0], reals_from(arena, constraints.weights)
+    model.constants, model.floors = reals_from(arena, constraints.constants), reals_from(arena, constraints.floors)
 
-    k = model.n_classes - 1
-    model.n_covariances = 1 if offsets[k, 3] == offsets[0, 3] and offsets[k, 4] == offsets[0, 4] else k + 1
-    model.shared_effects = offsets[k, 1] == offsets[0, 1]
-    model.only_means_differ = model.n_covariances == 1 and model.shared_effects
-    model.only_factors_differ = offsets[k, 2] == offsets[0, 2] and offsets[k, 4] == offsets[0, 4]
-    model.residual_precisions = arena.vectors(2 * n_columns)
+    features, differing = constraints.features, constraints.differing
+    model.has_scores, model.has_transform = "scores" in features, "transform" in features
+    model.has_tails, model.has_skew = "tails" in features, "skew" in features
+    model.has_dispersion, model.has_zeros = "dispersion" in features, "zeros" in features
+    model.autocorrelation = SIGNED if "signed" in features else POSITIVE if "positive" in features else INDEPENDENT
+    model.n_covariances = 1 if differing.isdisjoint(("cholesky", "residual_sds")) else model.n_classes
+    model.shared_effects = "effects" not in differing
+    model.only_means_differ = differing <= {"means", "logits"}
+    model.only_factors_differ = differing <= {"means", "logits", "effects", "cholesky"}
+
+    model.table_size = 3 * max(n_columns, n_waves, model.n_family, 24) + 8
+    model.full = arena.vectors(2 * model.n_full)
+    model.loadings = arena.vectors(n_waves * q + 2 * n_columns)
+    model.residual_precisions = model.loadings + n_waves * q
     model.log_residuals = model.residual_precisions + n_columns
-    model.slots = arena.vectors(2 * model.n_slots + model.n_covariances * n_columns * (3 + MOST_FACTORS))
-    model.classes = <Class*>arena.take(model.n_classes * sizeof(Class))
     cov = <Covariance*>arena.take(model.n_covariances * sizeof(Covariance))
     for k in range(model.n_covariances):
-        cov[k].theta = model.slots + 2 * model.n_slots + k * n_columns * (3 + MOST_FACTORS)
-        cov[k].d_theta = cov[k].theta + n_columns
-        cov[k].precision = cov[k].d_theta + n_columns
-        cov[k].gain = cov[k].precision + n_columns
+        build_covariance(cov + k, arena, model)
+    model.classes = <Class*>arena.take(model.n_classes * sizeof(Class))
+    cdef vec* tables = arena.vectors(2 * model.table_size * model.n_classes)
     for k in range(model.n_classes):
-        each = model.classes + k
-        each.means = model.slots + offsets[k, 0]
-        each.effects = model.slots + offsets[k, 1]
-        each.direct = model.slots + offsets[k, 2] if offsets[k, 2] >= 0 else NULL
-        each.root = model.slots + offsets[k, 3]
-        each.deviations = model.slots + offsets[k, 4]
-        each.logits = model.slots + offsets[k, 5]
-        each.covariance = cov + k % model.n_covariances
+        parts = <vec**>(model.classes + k)
+        for i in range(offsets.shape[1]):
+            parts[i] = model.full + offsets[k, i] if offsets[k, i] >= 0 else NULL
+        model.classes[k].covariance = cov + k % model.n_covariances
+        model.classes[k].table = tables + 2 * k * model.table_size
+        model.classes[k].d_table = model.classes[k].table + model.table_size
     return 0
+
+
+cdef int build_covariance(Covariance* cov, Arena arena, Model* model) except -1:
+    cdef int n_columns = model.n_columns, n_waves = model.most_waves
+    cov.autocorrelated, cov.has_scores = model.autocorrelation != INDEPENDENT, model.has_scores
+    cov.theta = arena.vectors(4 * n_columns + n_waves * (8 + 2 * model.n_factors))
+    cov.sds, cov.d_theta, cov.d_scores = cov.theta + n_columns, cov.theta + 2 * n_columns, cov.theta + 3 * n_columns
+    cov.variances = cov.d_scores + n_columns
+    cov.d_variances, cov.precision = cov.variances + n_waves, cov.variances + 2 * n_waves
+    cov.correlations, cov.lags = cov.variances + 3 * n_waves, cov.variances + 4 * n_waves
+    cov.d_lags, cov.scratch = cov.variances + 5 * n_waves, cov.variances + 6 * n_waves
+    cov.gain = cov.scratch + 2 * n_waves
+    cov.loadings = cov.gain + n_waves * model.n_factors if cov.autocorrelated else model.loadings
+    return 0
+
+
+cdef inline vec off_zero(vec value) noexcept nogil:
+    return where_less(magnitude(value), splat(1e-6), splat(1e-6), value)
 
 
 cdef void set_parameters(Model* model, vec* parameters) noexcept nogil:
     cdef int i, k, a, b, r = model.n_random
     cdef Class* each
-    clear(model.slots, model.n_slots)
+    cdef Covariance* cov
+    cdef vec value
+    for i in range(model.n_full):
+        model.full[i] = splat(model.constants[i])
     for i in range(model.n_links):
-        model.slots[model.links[2 * i]] += parameters[model.links[2 * i + 1]] * model.link_weights[i]
+        model.full[model.links[2 * i]] += parameters[model.links[2 * i + 1]] * model.link_weights[i]
     for k in range(model.n_covariances):
-        each = model.classes + k
+        each, cov = model.classes + k, model.classes[k].covariance
         for a in range(r):
             for b in range(r):
-                each.covariance.psi[a * r + b] = dot(each.root + a * r, each.root + b * r, r)
-        for i in range(model.n_columns):
-            each.covariance.theta[i] = each.deviations[i] * each.deviations[i] + model.floors[i]
+                cov.psi[a * r + b] = dot(each.cholesky + a * r, each.cholesky + b * r, r)
+        for i in range(model.n_columns if each.residual_sds else 0):
+            cov.theta[i] = each.residual_sds[i] * each.residual_sds[i] + model.floors[i]
+            cov.sds[i] = square_root(cov.theta[i])
+        if cov.autocorrelated:
+            value = off_zero(each.autocorrelation[0])
+            cov.log_rho, cov.rho_sign = splat(-1) / (value * value), splat(1)
+            if model.autocorrelation == SIGNED:
+                cov.log_rho = splat(-0.5) * log_one_plus(-cov.log_rho)
+                cov.rho_sign = where_less(value, splat(0), splat(-1), splat(1))
 
 
-cdef bint is_steeper(Model* model, double limit) noexcept nogil:
-    """Whether the log odds of any two classes, in any lane, change faster than this with the first covariate."""
-    cdef vec highest = splat(0), lowest = splat(0)
+cdef void clear_gradient(Model* model, bint tables) noexcept nogil:
     cdef int k
-    for k in range(1, model.n_classes):
-        highest = larger(highest, model.classes[k].logits[0])
-        lowest = -larger(-lowest, -model.classes[k].logits[0])
-    return any_above(highest - lowest, limit)
-
-
-cdef void clear_gradient(Model* model) noexcept nogil:
-    cdef int k
-    clear(model.slots + model.n_slots, model.n_slots)
+    cdef Covariance* cov
+    clear(model.full + model.n_full, model.n_full)
     for k in range(model.n_covariances):
-        clear(model.classes[k].covariance.d_psi, model.n_random * model.n_random)
-        clear(model.classes[k].covariance.d_theta, model.n_columns)
+        cov = model.classes[k].covariance
+        clear(cov.d_psi, model.n_random * model.n_random)
+        clear(cov.d_theta, 2 * model.n_columns)  # and d_scores
+        cov.d_log_rho = splat(0)
+    for k in range(model.n_classes if tables else 0):
+        clear(model.classes[k].d_table, model.table_size)
 
 
 cdef void collect_gradient(Model* model, vec* gradient) noexcept nogil:
-    cdef int i, k, a, b, r = model.n_random, shift = model.n_slots
+    cdef int i, k, a, b, r = model.n_random, shift = model.n_full
     cdef Class* each
-    cdef vec symmetric
+    cdef Covariance* cov
+    cdef vec value
     for k in range(model.n_covariances):
-        each = model.classes + k
+        each, cov = model.classes + k, model.classes[k].covariance
         for a in range(r):
             for i in range(r):
-                symmetric = (each.covariance.d_psi[a * r + i] + each.covariance.d_psi[i * r + a]) * splat(0.5)
+                value = (cov.d_psi[a * r + i] + cov.d_psi[i * r + a]) * splat(0.5)
                 for b in range(r):
-                    each.root[shift + a * r + b] += symmetric * each.root[i * r + b]
-        for i in range(model.n_columns):
-            each.deviations[shift + i] += each.covariance.d_theta[i] * each.deviations[i]
+                    each.cholesky[shift + a * r + b] += value * each.cholesky[i * r + b]
+        for i in range(model.n_columns if each.residual_sds else 0):
+            each.residual_sds[shift + i] += cov.d_theta[i] * each.residual_sds[i]
+        for i in range(model.n_columns if model.has_scores else 0):
+            each.scores[shift + i] += splat(0.5) * cov.d_scores[i]
+        if cov.autocorrelated:
+            value = off_zero(each.autocorrelation[0])
+            value *= value * value if model.autocorrelation == POSITIVE else splat(2) * (splat(1) + value * value)
+            each.autocorrelation[shift] += cov.d_log_rho / value
     clear(gradient, model.n_parameters)
     for i in range(model.n_links):
-        gradient[model.links[2 * i + 1]] += model.slots[shift + model.links[2 * i]] * model.link_weights[i]
+        gradient[model.links[2 * i + 1]] += model.full[shift + model.links[2 * i]] * model.link_weights[i]
 
 
-cdef inline void subtract_mean(Model* model, Class* each, Group* group, vec* row, vec* error, int q) noexcept nogil:
-    """error = outcomes - mean. It is linear in `row`, which may therefore be a weighted sum of rows."""
-    cdef vec factors[MOST_FACTORS]
-    cdef vec value
-    cdef int j, a, n_covariates = model.n_covariates, n_waves = group.n_waves
-    cdef vec* predictors = row + n_waves
-    cdef real* loadings = group.loadings
-    for a in range(q):
-        factors[a] = each.means[a] * predictors[n_covariates]
-    for j in range(n_covariates):
-        for a in range(q):
-            factors[a] += each.effects[a * n_covariates + j] * predictors[j]
-    for j in range(n_waves):
-        value = row[j]
-        for a in range(q):
-            value -= factors[a] * loadings[j * q + a]
-        error[j] = value
-    if each.direct:
-        for j in range(n_waves):
-            error[j] -= dot(each.direct + group.waves[j] * (n_covariates + 1), predictors, n_covariates + 1)
-
-
-cdef inline void project(Model* model, Group* group, Solved solved, vec* coefficients, int q) noexcept nogil:
-    """The coefficients on a row that give solved' (outcomes - class 0's mean)."""
-    cdef int j, a, n_covariates = model.n_covariates, n_waves = group.n_waves
-    cdef Class* first = model.classes
-    cdef vec total
-    for j in range(n_waves):
-        coefficients[j] = solved.waves[j]
-    coefficients += n_waves
-    for j in range(n_covariates):
-        total = splat(0)
-        for a in range(q):
-            total -= solved.factors[a] * first.effects[a * n_covariates + j]
-        coefficients[j] = total
-    coefficients[n_covariates] = -dot(solved.factors, first.means, q)
-    for a in range(n_covariates + 1 if first.direct else 0):
-        total = coefficients[a]
-        for j in range(n_waves):
-            total -= solved.waves[j] * first.direct[group.waves[j] * (n_covariates + 1) + a]
-        coefficients[a] = total
-
-
-cdef inline void add_factor_gradient(
-    Model* model, Class* each, vec* pull, vec* predictors, vec weight, int q
-) noexcept nogil:
-    cdef int j, a, n_covariates = model.n_covariates, shift = model.n_slots
-    cdef vec value
-    for a in range(q):
-        value = weight * pull[a]
-        each.means[shift + a] += value * predictors[n_covariates]
-        for j in range(n_covariates):
-            each.effects[shift + a * n_covariates + j] += value * predictors[j]
-
-
-cdef inline void add_mean_gradient(
-    Model* model, Class* each, Group* group, Solved solved, vec* row, vec weight, int q
-) noexcept nogil:
-    """Add the derivatives of weight * solved' mean(row)."""
-    cdef int j, a, n_covariates = model.n_covariates, n_waves = group.n_waves, shift = model.n_slots
-    cdef vec* predictors = row + n_waves
-    cdef vec* d_direct
-    cdef vec value
-    add_factor_gradient(model, each, solved.factors, predictors, weight, q)
-    if each.direct:
-        for j in range(n_waves):
-            value = weight * solved.waves[j]
-            d_direct = each.direct + shift + group.waves[j] * (n_covariates + 1)
-            for a in range(n_covariates + 1):
-                d_direct[a] += value * predictors[a]
+cdef inline Group enter(Model* model, Group* stored, int q) noexcept nogil:
+    """A copy of the group, with this model's loadings."""
+    cdef Group group = stored[0]
+    cdef int j
+    group.loadings = model.loadings
+    for j in range(group.n_waves * q):
+        group.loadings[j] = splat(group.basis[j])
+    for j in range(group.n_waves if model.has_scores else 0):
+        group.loadings[j * q + 1] += model.classes.scores[group.waves[j]]
+    return group

@@ -41,7 +41,7 @@ cdef inline bint may_overflow(vec* logits, int n_tiles, int n_rivals) noexcept n
     return any_above(larger(larger(top[0], top[1]), larger(top[2], top[3])), 26 if sizeof(real) == 4 else 200)
 
 
-cdef inline void shift_logits(vec* logits, int n_rivals, vec* totals, Product* evidence) noexcept nogil:
+cdef inline void shift_logits(vec* logits, int n_rivals, vec* totals, Product* evidence, real* weights) noexcept nogil:
     """Shifting by a whole number guards against overflow and gives class 0 its term without a series."""
     cdef vec top[TILE]
     cdef int i, k
@@ -56,6 +56,8 @@ cdef inline void shift_logits(vec* logits, int n_rivals, vec* totals, Product* e
     for k in range(n_rivals):
         for i in range(TILE):
             logits[k * BLOCK + i] -= top[i]
+    for i in range(TILE if weights else 0):
+        top[i] *= weights[i]
     evidence.exponent += tile_sum(top)
 
 
@@ -87,8 +89,22 @@ cdef inline void invert_totals(vec* totals, Product* evidence) noexcept nogil:
     multiply(evidence, both[2] * both[3])
 
 
-cdef inline void share_out(vec* terms, int n_people, int n_rivals, vec* totals, Product* evidence) noexcept nogil:
-    """From a block's logits, in powers of two: a rival's share of a person is then terms * totals."""
+cdef void invert_weighted_totals(vec* totals, int n_tiles, Product* evidence, real* weights) noexcept nogil:
+    cdef vec logs[TILE]
+    cdef int i, tile
+    for tile in range(n_tiles):
+        for i in range(TILE):
+            logs[i] = logarithm(totals[i]) * weights[i]
+            totals[i] = splat(weights[i]) / totals[i]
+        evidence.exponent += tile_sum(logs) * LOG2_E
+        totals += TILE
+        weights += TILE
+
+
+cdef inline void find_posteriors(
+    vec* terms, int n_people, int n_rivals, vec* totals, Product* evidence, real* weights
+) noexcept nogil:
+    """From a block's logits, in powers of two. A person's weight times a rival's posterior is then terms * totals."""
     cdef int i, k, tile, n_tiles = whole_tiles(n_people) // TILE
     # Rows that only fill the last tile go wholly to class 0, and so add nothing.
     for k in range(n_rivals):
@@ -96,7 +112,8 @@ cdef inline void share_out(vec* terms, int n_people, int n_rivals, vec* totals, 
             terms[k * BLOCK + i] = negligible_power()
     if may_overflow(terms, n_tiles, n_rivals):
         for tile in range(n_tiles):
-            shift_logits(terms + tile * TILE, n_rivals, totals + tile * TILE, evidence)
+            i = tile * TILE
+            shift_logits(terms + i, n_rivals, totals + i, evidence, weights + i if weights else NULL)
     else:
         for tile in range(n_tiles):
             for i in range(TILE):
@@ -104,6 +121,9 @@ cdef inline void share_out(vec* terms, int n_people, int n_rivals, vec* totals, 
     for k in range(n_rivals):
         for tile in range(2 * n_tiles):
             add_terms(terms + k * BLOCK + tile * HALF_TILE, totals + tile * HALF_TILE)
+    if weights:
+        invert_weighted_totals(totals, n_tiles, evidence, weights)
+        return
     for tile in range(n_tiles):
         invert_totals(totals + tile * TILE, evidence)
 
@@ -130,7 +150,7 @@ cdef inline void add_weighted(
 
 
 cdef inline vec softmax_sums_of_width(
-    real* features, int n_people, int width, int n_rivals, vec* coefficients, vec* sums, vec* terms
+    real* features, real* weights, int n_people, int width, int n_rivals, vec* coefficients, vec* sums, vec* terms
 ) noexcept nogil:
     cdef Product evidence
     cdef vec totals[BLOCK]
@@ -143,31 +163,31 @@ cdef inline vec softmax_sums_of_width(
         count = whole_tiles(n_people)
         for k in range(n_rivals):
             find_logits(features, count, width, width, coefficients + k * width, terms + k * BLOCK)
-        share_out(terms, n_people, n_rivals, totals, &evidence)
+        find_posteriors(terms, n_people, n_rivals, totals, &evidence, weights)
         for k in range(n_rivals):
             add_weighted(features, count, width, width, terms + k * BLOCK, totals, sums + k * width)
         features += BLOCK * width
+        weights += BLOCK if weights else 0
         n_people -= BLOCK
     return log_of(&evidence)
 
 
 cdef vec softmax_sums(
-    real* features, int n_people, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* scratch
+    real* features, real* weights, int n_people, int n_features, int n_rivals, vec* coefficients, vec* sums, vec* scratch
 ) noexcept nogil:
-    """Return the sum over people of log(1 + sum_k exp(coefficients[k] . features)).
+    """Return the sum over people, with any weights, of log(1 + sum_k exp(coefficients[k] . features)).
 
     features is (n_people, n_features), ends with the constant 1, and is followed by TILE more rows of finite numbers.
     The rivals are the classes after class 0. Their coefficients are used up; sums[k] receives the features weighted
-    by rival k's share. scratch holds n_rivals * BLOCK values.
+    by rival k's posterior. scratch holds n_rivals * BLOCK values.
     """
     if n_features == 2:
-        return softmax_sums_of_width(features, n_people, 2, n_rivals, coefficients, sums, scratch)
-    return softmax_sums_of_width(features, n_people, n_features, n_rivals, coefficients, sums, scratch)
+        return softmax_sums_of_width(features, weights, n_people, 2, n_rivals, coefficients, sums, scratch)
+    return softmax_sums_of_width(features, weights, n_people, n_features, n_rivals, coefficients, sums, scratch)
 
 
 cdef inline vec normalise(vec* log_weights, int count) noexcept nogil:
-    """Turn log weights into shares, in place, and return the log of their total."""
-    cdef Product evidence
+    """Turn log weights into probabilities, in place, and return the log of their total."""
     cdef vec top = log_weights[0]
     cdef vec total = splat(0)
     cdef int k
@@ -180,9 +200,8 @@ cdef inline vec normalise(vec* log_weights, int count) noexcept nogil:
         log_weights[k] = (log_weights[k] - top) * LOG2_E
         exp2(log_weights + k, 1)
         total += log_weights[k]
-    start_product(&evidence)
-    multiply(&evidence, total)
+    top += logarithm(total)
     total = splat(1) / total
     for k in range(count):
         log_weights[k] *= total
-    return top + log_of(&evidence)
+    return top

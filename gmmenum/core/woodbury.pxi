@@ -7,7 +7,6 @@
 cdef bint prepare_woodbury(Model* model) noexcept nogil:
     """Whether the identity is accurate in every lane."""
     cdef Covariance* cov = model.classes.covariance
-    cdef Product product
     cdef vec size = splat(1), largest_precision = splat(0)
     cdef int j, k
     for k in range(model.n_covariances):
@@ -16,14 +15,12 @@ cdef bint prepare_woodbury(Model* model) noexcept nogil:
     for j in range(model.n_columns):
         model.residual_precisions[j] = splat(1) / cov.theta[j]
         largest_precision = larger(largest_precision, model.residual_precisions[j])
-        start_product(&product)
-        multiply(&product, cov.theta[j])
-        model.log_residuals[j] = log_of(&product)
+        model.log_residuals[j] = logarithm(cov.theta[j])
     return not any_above(size * largest_precision, 200 if sizeof(real) == 4 else 1e4)
 
 
-cdef inline void find_uncertainty(Covariance* cov, vec* root, vec* information, int q, int r) noexcept nogil:
-    """uncertainty = root M^-1 root' and log_determinant = log |M|, where M = I + root' information root."""
+cdef inline void find_posterior_covariance(Covariance* cov, vec* cholesky, vec* information, int q, int r) noexcept nogil:
+    """posterior_covariance = cholesky M^-1 cholesky' and log_determinant = log |M|, where M = I + cholesky' information cholesky."""
     cdef vec columns[MOST_FACTORS * MOST_FACTORS]
     cdef vec middle[MOST_FACTORS * MOST_FACTORS]
     cdef vec image[MOST_FACTORS]
@@ -33,8 +30,8 @@ cdef inline void find_uncertainty(Covariance* cov, vec* root, vec* information, 
     start_product(&determinant)
     for a in range(r):
         for b in range(r):
-            columns[a * r + b] = root[b * r + a]
-            cov.uncertainty[a * r + b] = splat(0)
+            columns[a * r + b] = cholesky[b * r + a]
+            cov.posterior_covariance[a * r + b] = splat(0)
         for b in range(r):
             image[b] = dot(information + b * q, columns + a * r, r)
         for b in range(a + 1):
@@ -44,7 +41,7 @@ cdef inline void find_uncertainty(Covariance* cov, vec* root, vec* information, 
         inverse = splat(1) / middle[a * r + a]
         for b in range(r):
             for c in range(r):
-                cov.uncertainty[b * r + c] += columns[a * r + b] * columns[a * r + c] * inverse
+                cov.posterior_covariance[b * r + c] += columns[a * r + b] * columns[a * r + c] * inverse
         for b in range(a + 1, r):
             ratio = middle[a * r + b] * inverse
             for c in range(r):
@@ -55,83 +52,89 @@ cdef inline void find_uncertainty(Covariance* cov, vec* root, vec* information, 
 
 
 cdef inline vec place_in_class(
-    Model* model, Class* each, vec* predictors, vec* information, vec* evidence, vec* factors, vec* pull, int q, int r
+    Model* model, Class* each, vec* predictors, vec* information, vec* evidence, vec* factors, vec* score, int q, int r
 ) noexcept nogil:
-    """Set a person's expected growth factors, and pull = Lambda' Sigma^-1 error. Return the class's log weight."""
+    """Set a person's expected growth factors, and score = Lambda' Sigma^-1 error. Return the class's log weight."""
     cdef vec effects[MOST_FACTORS]
     cdef vec explained = splat(0)
     cdef int a, n_covariates = model.n_covariates
     for a in range(q):
         factors[a] = each.means[a] + dot(each.effects + a * n_covariates, predictors, n_covariates)
     for a in range(q):
-        pull[a] = evidence[a] - dot(information + a * q, factors, q)
-        explained += factors[a] * (evidence[a] + pull[a])
+        score[a] = evidence[a] - dot(information + a * q, factors, q)
+        explained += factors[a] * (evidence[a] + score[a])
     for a in range(r):
-        effects[a] = dot(each.covariance.uncertainty + a * r, pull, r)
-        explained += effects[a] * pull[a]
+        effects[a] = dot(each.covariance.posterior_covariance + a * r, score, r)
+        explained += effects[a] * score[a]
         factors[a] += effects[a]
     for a in range(q):
-        pull[a] -= dot(information + a * q, effects, r)
+        score[a] -= dot(information + a * q, effects, r)
     return dot(each.logits, predictors, n_covariates + 1) + splat(0.5) * (explained - each.covariance.log_determinant)
 
 
 cdef inline vec add_person(
-    Model* model, Workspace* work, Group* group, real* row, vec* information, vec* spread, int q, int r
+    Model* model, Workspace* work, Group* group, real* row, real weight, vec* information, vec* spread, int q, int r
 ) noexcept nogil:
-    """`spread` gathers the variance between classes of the expected growth factors, and work.sums the shares."""
+    """`spread` gathers the variance between classes of the expected growth factors, and work.sums the posteriors."""
     cdef vec evidence[MOST_FACTORS]
     cdef vec expected[MOST_FACTORS]
-    cdef vec value, share, total, squares = splat(0)
-    cdef int j, a, b, k, wave, n_predictors = model.n_covariates + 1
+    cdef vec value, posterior, total, squares = splat(0)
+    cdef int j, a, b, k, wave, n_waves = group.n_waves, n_predictors = model.n_covariates + 1
     cdef vec* predictors = work.row
     cdef vec* errors = work.error
     cdef vec* precisions = model.residual_precisions
     cdef vec* direct = model.classes.direct
+    cdef vec* varying = model.classes.varying
     cdef vec* d_theta = model.classes.covariance.d_theta
-    cdef real* loadings = group.loadings
+    cdef real* loadings = group.basis
     cdef Class* each
     cdef vec* factors
-    load_row(predictors, row + group.n_waves, n_predictors)
+    load_row(predictors, row + group.n_measures, n_predictors)
     for a in range(q):
         evidence[a] = expected[a] = splat(0)
     for j in range(group.n_waves):
         value, wave = splat(row[j]), group.waves[j]
         if direct:
             value -= dot(direct + wave * n_predictors, predictors, n_predictors)
+        for a in range(model.n_varying):
+            value -= varying[a * model.n_columns + wave] * row[(a + 1) * n_waves + j]
         errors[j] = value
         squares += value * (value * precisions[wave])
         for a in range(q):
             evidence[a] += (value * precisions[wave]) * loadings[j * q + a]
     for k in range(model.n_classes):
         factors = work.factors + 2 * k * q
-        work.shares[k] = place_in_class(
+        work.posteriors[k] = place_in_class(
             model, model.classes + k, predictors, information, evidence, factors, factors + q, q, r
         )
-    total = normalise(work.shares, model.n_classes) - splat(0.5) * squares
+    total = normalise(work.posteriors, model.n_classes) - splat(0.5) * squares
 
     for k in range(model.n_classes):
         for a in range(q):
-            expected[a] += work.shares[k] * work.factors[2 * k * q + a]
+            expected[a] += work.posteriors[k] * work.factors[2 * k * q + a]
     for k in range(model.n_classes):
-        each, share, factors = model.classes + k, work.shares[k], work.factors + 2 * k * q
-        add_factor_gradient(model, each, factors + q, predictors, share, q)
-        add_logit_gradient(model, each, predictors, share)
-        work.sums[k] += share
+        each, posterior, factors = model.classes + k, work.posteriors[k] * weight, work.factors + 2 * k * q
+        add_factor_gradient(model, each, factors + q, predictors, posterior, q)
+        add_logit_gradient(model, each, predictors, posterior)
+        work.sums[k] += posterior
         for a in range(q):
             for b in range(q):
-                spread[a * q + b] += share * (factors[a] - expected[a]) * (factors[b] - expected[b])
+                spread[a * q + b] += posterior * (factors[a] - expected[a]) * (factors[b] - expected[b])
         for a in range(r):
             for b in range(r):
-                each.covariance.d_psi[a * r + b] += share * factors[q + a] * factors[q + b]
+                each.covariance.d_psi[a * r + b] += posterior * factors[q + a] * factors[q + b]
     for j in range(group.n_waves):
         value, wave = errors[j], group.waves[j]
         for a in range(q):
             value -= expected[a] * loadings[j * q + a]
         value *= precisions[wave]
-        d_theta[wave] += value * value
+        d_theta[wave] += value * (value * weight)
+        value *= weight
+        for a in range(model.n_varying):
+            varying[model.n_full + a * model.n_columns + wave] += value * row[(a + 1) * n_waves + j]
         for a in range(n_predictors if direct else 0):
-            direct[model.n_slots + wave * n_predictors + a] += value * predictors[a]
-    return total
+            direct[model.n_full + wave * n_predictors + a] += value * predictors[a]
+    return total * weight
 
 
 cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int q, int r) noexcept nogil:
@@ -146,7 +149,7 @@ cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int
     for a in range(q * q):
         information[a] = spread[a] = splat(0)
     for j in range(group.n_waves):
-        precision, loading = model.residual_precisions[group.waves[j]], group.loadings + j * q
+        precision, loading = model.residual_precisions[group.waves[j]], group.basis + j * q
         total += model.log_residuals[group.waves[j]]
         for a in range(q):
             for b in range(a + 1):
@@ -155,28 +158,28 @@ cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int
         for b in range(a):
             information[b * q + a] = information[a * q + b]
     for k in range(model.n_covariances):
-        find_uncertainty(model.classes[k].covariance, model.classes[k].root, information, q, r)
+        find_posterior_covariance(model.classes[k].covariance, model.classes[k].cholesky, information, q, r)
 
-    total *= splat(-0.5 * group.n_people)
+    total *= splat(-0.5 * group.size)
     clear(work.sums, model.n_classes)
     for i in range(group.n_people):
-        total += add_person(model, work, group, group.rows + i * group.width, information, spread, q, r)
+        total += add_person(model, work, group, group.rows + i * group.width, weight_of(group, i), information, spread, q, r)
 
     for k in range(model.n_covariances):
         cov = model.classes[k].covariance
-        count = work.sums[k] if model.n_covariances > 1 else splat(group.n_people)
+        count = work.sums[k] if model.n_covariances > 1 else splat(group.size)
         for a in range(r):
             for b in range(r):
-                image[b] = dot(cov.uncertainty + b * r, information + a * q, r)
-                spread[a * q + b] += count * cov.uncertainty[a * r + b]
+                image[b] = dot(cov.posterior_covariance + b * r, information + a * q, r)
+                spread[a * q + b] += count * cov.posterior_covariance[a * r + b]
             for b in range(r):
                 cov.d_psi[a * r + b] -= count * (information[a * q + b] - dot(image, information + b * q, r))
     for a in range(q):
         for b in range(a):
             spread[a * q + b] *= splat(2)
-    count = splat(group.n_people)
+    count = splat(group.size)
     for j in range(group.n_waves):
-        precision, loading = model.residual_precisions[group.waves[j]], group.loadings + j * q
+        precision, loading = model.residual_precisions[group.waves[j]], group.basis + j * q
         variance = splat(0)
         for a in range(q):
             image[0] = spread[a * q] * loading[0]
@@ -184,7 +187,7 @@ cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int
                 image[0] += spread[a * q + b] * loading[b]
             variance += image[0] * loading[a]
         d_theta[group.waves[j]] += (variance * precision - count) * precision
-    return total - splat(0.5 * LOG_2PI * group.n_people * group.n_waves)
+    return total - splat(0.5 * LOG_2PI * group.size * group.n_waves)
 
 
 cdef vec add_small_group(Model* model, Workspace* work, Group* group) noexcept nogil:

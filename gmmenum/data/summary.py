@@ -1,9 +1,11 @@
 """What a result says about its data. It holds no person's values."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from gmmenum.data.codes import Limits
 from gmmenum.data.waves import Wave
+from gmmenum.model.blocks import Variables
 from gmmenum.model.observations import Role
 
 NO_OUTCOME, NO_COVARIATE = "no outcome", "a missing covariate"
@@ -60,6 +62,22 @@ class Summary:
     @property
     def covariate_columns(self) -> list[str]:
         return [name for covariate in self.covariates for name in covariate.columns]
+
+    @property
+    def variables(self) -> Variables:
+        firsts = accumulate((len(each.columns) for each in self.covariates), initial=0)
+        return Variables(
+            waves=tuple(wave.name for wave in self.waves),
+            times=tuple(self.times),
+            covariates=tuple(self.covariate_columns),
+            roles=tuple(each.role for each in self.covariates for _ in each.columns),
+            time_varying=tuple(self.time_varying),
+            levels=tuple(
+                (each.name, at, tuple(each.levels))
+                for each, at in zip(self.covariates, firsts, strict=False)
+                if each.levels
+            ),
+        )
 
     @property
     def lost_to_covariates(self) -> float:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from gmmenum.data.request import Request
 from gmmenum.data.summary import Summary
 from gmmenum.enumeration.fits import Fit
-from gmmenum.enumeration.recommend import Recommendation
 from gmmenum.enumeration.settings import Settings
+from gmmenum.enumeration.verdicts import Check, Recommendation
 from gmmenum.errors import InputError
 from gmmenum.model.cohort import Cohort
 from gmmenum.model.spec import model_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,19 @@ class Analysis:
     request: Request
     settings: Settings
     provenance: Provenance
+    check: Check | None = None
+    adopted: Fit | None = None  # the recommended solution, where the check found it and `fits` lacks it
 
     def fits_of(self, model: str) -> list[Fit]:
         return [fit for fit in self.fits if fit.model == model]
 
     def select(self, model: str | None = None, classes: int | None = None) -> Fit:
-        """A fitted solution. Whatever is not given comes from the recommendation."""
-        model = (model or self.recommendation.model).lower()
-        classes = self.recommendation.classes if classes is None else classes
+        """A fitted solution. The recommendation fills in what is not given. Naming a model means one of `fits`."""
+        advice = self.recommendation
+        if self.adopted and model is None and classes in (None, self.adopted.classes):
+            return self.adopted
+        model = str(model or advice.rule_model).lower()
+        classes = advice.rule_classes if classes is None else classes
         if model not in self.settings.models:
             raise InputError(
                 f"This result has no model '{model}'. Choose --model from {', '.join(self.settings.models)}."

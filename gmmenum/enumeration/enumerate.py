@@ -1,64 +1,72 @@
 """Fitting and testing every model at every class count."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gmmenum.enumeration.blrt import bootstrap_test
-from gmmenum.enumeration.chisquare import weighted_chisquare_tail
 from gmmenum.enumeration.describe import describe
-from gmmenum.enumeration.fits import Fit, Mediation
+from gmmenum.enumeration.draws import Bootstrap
+from gmmenum.enumeration.fits import Fit
 from gmmenum.enumeration.lmr import lmr_test
-from gmmenum.enumeration.searches import NUMERICAL_FAULTS, Chain, Searches
+from gmmenum.enumeration.mediation import mediation_test
+from gmmenum.enumeration.sequence import NUMERICAL_FAULTS, ModelSequence, SetApart, refusal
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
-from gmmenum.estimation.inference import sandwich
-from gmmenum.estimation.problem import SMALL
-from gmmenum.estimation.processes import Helpers, helpers, result_of
+from gmmenum.estimation.inference import Sandwich, sandwich
+from gmmenum.estimation.one_class import prepare
+from gmmenum.estimation.problem import Problem
 from gmmenum.estimation.workers import Workers
-from gmmenum.model.observations import Observations
+from gmmenum.model.blocks import Variables, count_parameters, parameter_blocks
+from gmmenum.model.observations import Indices, Observations
 from gmmenum.model.spec import MODELS
 
-HUGE = 400_000  # outcomes
-TEST_WORK = 4  # of a bootstrap test against a search, for the progress bar
+HUGE = 400_000  # visits
+FEW_VALUES = 20
+TEST_WORK = 3  # of a bootstrap test against a search, for the progress bar
+Key = tuple[str, int]  # model and class count
 
 
 class Enumeration:
-    """With `verdict_only`, fits hold just what the criteria's choices and the recommendation need."""
+    """`settings.spec` must be suited to the data. With `verdict_only`, fits hold just what a recommendation reads."""
 
     def __init__(
         self,
         data: Observations,
         settings: Settings,
         workers: Workers,
-        wave_names: Sequence[str] = (),
+        variables: Variables | None = None,
         verdict_only: bool = False,
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         self.data, self.settings, self.workers, self.verdict_only = data, settings, workers, verdict_only
-        self._progress = progress
-        self.searches = Searches(data, settings, workers, wave_names, lambda model, k: progress(self._share[model] * k))
-        self.chains = self.searches.chains
-        self._likeliest: dict[tuple[str, int], NDArray[np.int8]] = {}
+        self.variables = variables or Variables.numbered(data)
+        # DE also starts from the solutions of GP, which is nested in it.
+        needed = {*settings.models, "gp"} if "de" in settings.models else settings.models
+        self.specs = {model: replace(settings.spec, model=model) for model in MODELS if model in needed}
+        self.sequences: dict[str, ModelSequence] = {}
+        self.likeliest: dict[Key, Indices] = {}  # in the data's order
+        self.set_apart: dict[Key, SetApart] = {}
+        self._failures: dict[str, str] = {}
+        self._direct_errors: dict[int, Sandwich] = {}
         self._tested = [count for count in settings.counts if count > 1 and settings.draws]
-        work = {model: 1 if model == "u" else 3 for model in self.chains}
-        total = sum(work.values()) * sum(range(1, settings.most_classes + 1))
-        total += sum(work[model] for model in settings.models) * TEST_WORK * sum(self._tested)
-        self._share = {model: amount / total for model, amount in work.items()}
+        work = len(self.specs) * sum(range(2, settings.most_classes + 1)) + len(settings.models) * TEST_WORK * sum(
+            self._tested
+        )
+        self._progress: Callable[[int, float], None] = lambda count, share: progress(count * share / work)
 
     def run(self) -> list[Fit]:
-        # On small data a draw is mostly Python, and threads would queue for the GIL.
-        is_small = len(self.data) * (self.data.n_waves + self.data.n_covariates) < SMALL
-        n_slow_tests = len(self._tested) * len(set(self.settings.models) - {"u"}) * (self.settings.draws >= 50)
-        with helpers(min(self.workers.jobs - 1, n_slow_tests * is_small), bootstrap_test.__module__) as ready:
-            return self._run(ready)
-
-    def _run(self, ready: Helpers) -> list[Fit]:
-        self.searches.run()
-        models = [self.chains[model] for model in MODELS if model in self.settings.models]
-        fits = {(fit.model, fit.classes): fit for each in self.workers.map(self._describe, models) for fit in each}
+        self._prepare()
+        self.workers.map(self._search, list(self.specs)[::-1])
+        if any(each.always_collapses() for each in self.sequences.values()) and self._floor_at_rounding():
+            self._progress = lambda count, share: None
+            self.workers.map(self._search, list(self.specs)[::-1])
+        fits = {
+            (fit.model, fit.classes): fit
+            for each in self.workers.map(self._describe, self.settings.models)
+            for fit in each
+        }
         tests = [fit for fit in fits.values() if fit.classes in self._tested and fit.loglik is not None]
         if self.verdict_only:
             for fit in tests:
@@ -66,73 +74,116 @@ class Enumeration:
                 if below not in tests or (below.blrt and below.blrt.p <= self.settings.alpha + 1e-12):
                     self._test(fit)
             return list(fits.values())
-        tests.sort(key=lambda fit: -fit.classes * self._share[fit.model])
-        if ready.pool:
-            ready.share(tests, self._test, self.workers)
-        else:
-            # A test's draws can keep four cores busy, and on huge data each further test costs much memory.
-            width = max(self.workers.jobs // 4, 1) if self.data.outcomes.size > HUGE else len(tests) or 1
-            for first in range(0, len(tests), width):
-                self.workers.map(self._test, tests[first : first + width])
+        tests.sort(key=lambda fit: (fit.model == "u", -fit.classes))
+        # A test's draws can keep four cores busy, and on huge data each further test costs much memory.
+        width = max(self.workers.jobs // 4, 1) if len(self.data.values) > HUGE else len(tests) or 1
+        for first in range(0, len(tests), width):
+            self.workers.map(self._test, tests[first : first + width])
         for fit in fits.values():
             self._compare_models(fit, fits)
         return list(fits.values())
 
-    def _describe(self, chain: Chain) -> list[Fit]:
-        fits, smaller = [], None
-        for count in range(max(self.settings.least_classes - 1, 1), self.settings.most_classes + 1):
-            try:
-                if count not in chain.maxima:
-                    raise InputError(self.searches.refusal(chain.model, count, check_data=False) or chain.failure)
-                with chain.problem.core_for_task():
-                    errors = sandwich(chain.problem, chain.maxima[count])
-                    fit, likeliest = describe(
-                        chain.problem,
-                        chain.maxima[count],
-                        errors,
-                        self.data,
-                        self.searches.wave_names,
-                        self.verdict_only,
-                    )
-                    fit.lmr = lmr_test(chain.lr(count), errors, smaller) if smaller else None
-                self._likeliest[chain.model, count], smaller = likeliest, errors
-            except (InputError, *NUMERICAL_FAULTS) as error:
-                size = self.searches.n_parameters(chain.model, count)
-                fit, smaller = Fit(chain.model, count, size, flags=["failed"], notes=[str(error)]), None
-            fits.append(fit)
-        return [fit for fit in fits if fit.classes in self.settings.counts]
+    def _refusal(self, model: str, count: int, check_data: bool = True) -> str:
+        return refusal(self.data, self.specs[model], self.variables, count, check_data)
 
-    def _test(self, fit: Fit, pool: Executor | None = None) -> None:
-        share = self._share[fit.model] * TEST_WORK * fit.classes
+    def _prepare(self) -> None:
+        self._failures = {model: self._refusal(model, self.settings.least_classes) for model in self.specs}
+        if all(self._failures[model] for model in self.settings.models):
+            raise InputError(self._failures[self.settings.models[0]])
         try:
-            with self.chains[fit.model].problem.core_for_task():
-                bootstrap = self.searches.bootstrap(fit.model, fit.classes)
-            arguments = bootstrap, self.settings.draws, self.settings.alpha, self.verdict_only
-            if pool:
-                test = result_of(pool.submit(bootstrap_test, *arguments), self.workers)
-                self._progress(share)
-            else:
-                with bootstrap.problem.core_for_task():
-                    test = bootstrap_test(*arguments, lambda part: self._progress(share * part))
-        except NUMERICAL_FAULTS as error:
-            fit.notes.append(f"the BLRT failed numerically ({error})")
-            return
-        fit.blrt = test
-        if test.failed:
-            fit.flags.append("failed_draws")
-            fit.notes.append(
-                f"{test.failed} of {test.draws} BLRT draws could not be fitted, and count against rejecting"
-            )
+            self.standard = prepare(self.data, self.settings.spec, self.workers)
+        except NUMERICAL_FAULTS:
+            raise InputError(
+                "Even one class cannot be fitted: the waves follow from one another almost exactly. "
+                "Check for a wave that copies or is computed from others."
+            ) from None
 
-    def _compare_models(self, fit: Fit, fits: dict[tuple[str, int], Fit]) -> None:
-        count, size = fit.classes, fit.classes**2
-        if fit.model != "u" and count > 1 and {("u", count), (fit.model, count)} <= self._likeliest.keys():
-            cells = count * self._likeliest["u", count].astype(int) + self._likeliest[fit.model, count]
-            fit.moves = np.bincount(cells, minlength=size).reshape(count, count).tolist()
-        nested = fits.get(("gp", count))
-        if fit.model != "de" or not nested or nested.loglik is None or fit.loglik is None:
+    def _floor_at_rounding(self) -> bool:
+        """On a few values, every split can end with a class on each. Rounding itself then sets the least variance."""
+        values, standard = np.unique(self.standard.data.values), self.standard
+        if len(values) > FEW_VALUES:
+            return False
+        one_class = [each.problem.layout(1).residual_variances(each.rows(1))[0] for each in self.sequences.values()]
+        rounding = (np.diff(values).min() / standard.scale) ** 2 / 12
+        self.standard = replace(standard, rounding=np.minimum(rounding, np.min(one_class, axis=0) / 2))
+        return True
+
+    def _search(self, model: str) -> None:
+        if self._failures[model]:
             return
-        df, lr = fit.n_parameters - nested.n_parameters, max(2 * (fit.loglik - nested.loglik), 0.0)
+        most = max(k for k in range(1, self.settings.most_classes + 1) if not self._refusal(model, k, check_data=False))
+        problem = Problem(
+            self.specs[model], self.standard, self.workers, self.settings.least_class_size(len(self.data))
+        )
+        try:
+            with problem.core_for_task():
+                sequence = ModelSequence(problem, self.settings.seed)
+                sequence.search(most, self.settings.starts, self._progress)
+            self.sequences[model] = sequence
+        except NUMERICAL_FAULTS as error:
+            self._failures[model] = f"The search failed numerically ({error})."
+
+    def _describe(self, model: str) -> list[Fit]:
+        fits, smaller, sequence = [], None, self.sequences.get(model)
+        if sequence and model == "de" and "gp" in self.sequences:
+            sequence.start_from(self.sequences["gp"])
+        for count in range(1, self.settings.most_classes + 1):
+            try:
+                if not sequence or (count > 1 and count not in sequence.searches):
+                    raise InputError(self._refusal(model, count, check_data=False) or self._failures[model])
+                if count > 1 and count - 1 not in sequence.maxima:
+                    raise InputError("The model with a class fewer could not be fitted.")
+                with sequence.problem.core_for_task():
+                    fit, smaller = self._fit(sequence, count, smaller)
+            except (InputError, *NUMERICAL_FAULTS) as error:
+                size = count_parameters(parameter_blocks(self.specs[model], self.variables), count)
+                fit, smaller = Fit(model, count, size, self.specs[model], len(self.data)), None
+                fit.add_note("failed", str(error))
+            fits.append(fit)
+        return [fit for fit in fits if fit and fit.classes in self.settings.counts]
+
+    def _fit(self, sequence: ModelSequence, count: int, smaller: Sandwich | None) -> tuple[Fit | None, Sandwich | None]:
+        problem, maxima, model = sequence.problem, sequence.maxima, sequence.problem.spec.model
+        maximum = sequence.finish(count) if count > 1 else maxima[1]
+        if count < self.settings.least_classes - 1:
+            return None, None
+        errors = sandwich(problem, maximum)
+        fit, posteriors = describe(problem, maximum, maxima[1], self.variables, errors, self.verdict_only)
+        self.likeliest[model, count] = posteriors.argmax(axis=1)[np.argsort(self.standard.order)]
+        if model == "de" and self.data.is_survey:
+            self._direct_errors[count] = errors
+        if smaller:
+            fit.lmr = lmr_test(2 * max(maximum.loglik - maxima[count - 1].loglik, 0), errors, smaller, len(self.data))
+        if apart := sequence.set_apart(count):
+            self.set_apart[model, count] = apart
+        return fit, errors
+
+    def _test(self, fit: Fit) -> None:
+        sequence, reported = self.sequences[fit.model], 0.0
+
+        def progress(share: float) -> None:
+            nonlocal reported
+            reported += share
+            self._progress(fit.classes, TEST_WORK * share)
+
+        try:
+            with sequence.problem.core_for_task():
+                bootstrap = Bootstrap(sequence, fit.classes, self.settings.starts)
+                fit.blrt = bootstrap_test(
+                    bootstrap, self.settings.draws, self.settings.alpha, self.verdict_only, progress
+                )
+        except NUMERICAL_FAULTS as error:
+            fit.add_note("failed_draws", f"the BLRT failed numerically ({error})")
+        progress(1 - reported)
+        if fit.blrt and fit.blrt.failed:
+            note = f"{fit.blrt.failed} of {fit.blrt.draws} BLRT draws could not be fitted, and count against rejecting"
+            fit.add_note("failed_draws", note)
+
+    def _compare_models(self, fit: Fit, fits: dict[Key, Fit]) -> None:
+        count, plain, nested = fit.classes, fits.get(("u", fit.classes)), fits.get(("gp", fit.classes))
+        if fit.model != "u" and count > 1 and plain and not plain.degenerate and not fit.degenerate:
+            cells = count * self.likeliest["u", count] + self.likeliest[fit.model, count]
+            fit.moves = np.bincount(cells, minlength=count**2).reshape(count, count).tolist()
         # Between degenerate solutions the ratio is no chi-square.
-        if df and not fit.degenerate and not nested.degenerate:
-            fit.mediation = Mediation(lr, df, weighted_chisquare_tail(np.ones(df), lr))
+        if fit.model == "de" and nested and not fit.degenerate and not nested.degenerate:
+            fit.mediation = mediation_test(fit, nested, self.sequences["de"], self._direct_errors.get(count))

@@ -2,21 +2,38 @@
 
 from dataclasses import dataclass, field
 
-from gmmenum.enumeration.blrt import Blrt
 from gmmenum.enumeration.lmr import Lmr
 from gmmenum.errors import InputError
-from gmmenum.estimation.diagnostics import DEGENERATE, Separation
 from gmmenum.model.parameters import Parameters
-from gmmenum.model.spec import model_name
+from gmmenum.model.separation import Separation
+from gmmenum.model.spec import Spec, model_name
+
+DEGENERATE = frozenset({"failed", "not_converged", "duplicate_class", "collapsed"})
+
+
+@dataclass(frozen=True)
+class Blrt:
+    p: float
+    draws: int
+    failed: int = 0
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The sandwich covariance of the free parameters of `Fit.solution`; None where one has no standard error."""
+
+    parameters: list[str]
+    matrix: list[list[float | None]]
 
 
 @dataclass(frozen=True)
 class Mediation:
-    """The likelihood ratio test of GP-GMM against DE-GMM: do the growth factors carry the whole effect?"""
+    """The test of GP-GMM against DE-GMM."""
 
     lr: float
     df: int
     p: float
+    wald: bool = False  # then `lr` is Wald's statistic
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,8 @@ class Fit:
     model: str
     classes: int
     n_parameters: int
+    spec: Spec
+    n: int
     loglik: float | None = None
     aic: float | None = None
     bic: float | None = None
@@ -60,6 +79,8 @@ class Fit:
     best_replicated: int | None = None
     flags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    degenerate: bool = False  # never recommended
+    set_apart: list[str] = field(default_factory=list)  # the few people of a decisively better solution's small class
     lmr: Lmr | None = None
     blrt: Blrt | None = None
     mediation: Mediation | None = None
@@ -67,6 +88,7 @@ class Fit:
     estimates: Parameters | None = None
     standard_errors: Parameters | None = None
     anchored: Anchored | None = None
+    covariance: Covariance | None = None
     curves: Curves | None = None
     assigned: list[int] | None = None  # people by most likely class
     average_posteriors: list[list[float | None]] | None = None  # rows: most likely class
@@ -78,8 +100,9 @@ class Fit:
             raise InputError(
                 f"{model_name(self.model)} with {self.classes} classes has no solution. {' '.join(self.notes)}"
             )
-        return self.anchored or Anchored(0.0, self.estimates, self.standard_errors)
+        return self.anchored or Anchored(self.spec.time_origin, self.estimates, self.standard_errors)
 
-    @property
-    def degenerate(self) -> bool:
-        return not DEGENERATE.isdisjoint(self.flags)
+    def add_note(self, flag: str, note: str) -> None:
+        self.flags += [flag] * (flag not in self.flags)
+        self.notes.append(note)
+        self.degenerate |= flag in DEGENERATE

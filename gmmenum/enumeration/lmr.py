@@ -18,8 +18,8 @@ class Lmr:
     adjusted_p: float
 
 
-def lmr_test(lr: float, larger: Sandwich, smaller: Sandwich) -> Lmr:
-    n_people, size = larger.scores.shape
+def lmr_test(lr: float, larger: Sandwich, smaller: Sandwich, n_people: int) -> Lmr:
+    size = larger.scores.shape[1]
     products = np.block([[a.scores.T @ b.scores for b in (larger, smaller)] for a in (larger, smaller)])
     signed = np.zeros_like(products)
     signed[:size, :size], signed[size:, size:] = larger.covariance, -smaller.covariance

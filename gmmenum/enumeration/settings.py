@@ -22,6 +22,8 @@ class Settings:
     draws: int = 99
     alpha: float = 0.05
     seed: int = 1
+    min_class: float = 5  # in people; or, below 1, as a share
+    check: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.least_classes <= self.most_classes <= MOST_CLASSES:
@@ -32,8 +34,13 @@ class Settings:
             raise InputError("--alpha must be between 0 and 1, such as 0.05.")
         if not 0 <= self.draws <= MOST_DRAWS:
             raise InputError(f"--draws must be between 0 and {MOST_DRAWS:,}.")
+        if not 0 <= self.min_class < 1e9:
+            raise InputError("--min-class must be a number of people or a percentage, such as 5 or 5%.")
         if self.seed < 0:
             raise InputError("--seed must be 0 or more.")
+
+    def least_class_size(self, n: int) -> float:
+        return self.min_class * n if self.min_class < 1 else self.min_class
 
     @property
     def counts(self) -> range:

@@ -1,115 +1,98 @@
-"""What is wrong with a solution, in plain words, and how far apart its classes are."""
+"""What a reader should know about a solution, in plain words."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from gmmenum.estimation.frame import VARIANCE_FLOOR
-from gmmenum.estimation.inference import NO_INFORMATION
+from gmmenum.estimation.acceptance import SEPARATING_SLOPE, Flags, count_thresholds
 from gmmenum.estimation.layout import Layout
-from gmmenum.estimation.search import Maximum
-from gmmenum.estimation.thresholds import STEEP, steepness
-from gmmenum.model.parameters import Floats
-from gmmenum.model.spec import FACTORS
+from gmmenum.model.blocks import Variables
+from gmmenum.model.families.base import Boundary
+from gmmenum.model.parameters import Floats, Parameters
 
-DEGENERATE = frozenset({"failed", "not_converged", "empty_class", "tiny_class", "duplicate_class", "separated_class"})
-ZERO_VARIANCE = 100 * VARIANCE_FLOOR
-
-
-@dataclass(frozen=True)
-class Separation:
-    """Mahalanobis distances between the two closest classes."""
-
-    growth: float | None  # the paper's MD, under the growth factors' covariance; None where that is singular
-    outcomes: float  # under the outcomes' covariance, which counts the residuals too
+ZERO_VARIANCE = 1e-6  # in standard coordinates
+NOBODY = 0.05  # people
 
 
-def separation(layout: Layout, rows: Floats, shares: Floats) -> Separation:
-    first, second = np.triu_indices(len(rows), 1)
-    means = layout.mean_structure(rows)[0]
-    gaps = means[first] - means[second]
-    growth = np.tensordot(shares, layout.growth_covariance(rows), 1)
-    residuals = shares @ layout.residual_variances(rows)
-    # The information on the growth means, Lambda' Sigma^-1 Lambda, averaged over a spread of people.
-    some = slice(
-        None, None, -(-len(layout.covariates) // 500) if layout.frame.personal_times else len(layout.covariates)
-    )
-    loadings = layout.frame.loadings
-    if layout.frame.personal_times:
-        loadings = loadings[some] * layout.frame.observed[some, :, None]
-    covariance = loadings @ growth @ np.swapaxes(loadings, -1, -2) + residuals * np.eye(layout.n_columns)
-    information = (np.swapaxes(loadings, -1, -2) @ np.linalg.solve(covariance, loadings)).reshape(-1, *growth.shape)
+def boundaries(layout: Layout, rows: Floats, estimates: Parameters, variables: Variables) -> Iterator[Boundary]:
+    spec, factors = layout.spec, layout.spec.basis.factors[: layout.spec.n_random]
 
-    def least(precision: Floats) -> float:
-        size = len(precision)
-        return float(np.sqrt(max(((gaps[:, :size] @ precision) * gaps[:, :size]).sum(axis=1).min(), 0)))
-
-    moved = max(layout.spec.n_class_means, layout.spec.n_random)
-    singular = np.linalg.eigvalsh(growth[:moved, :moved])[0] < ZERO_VARIANCE
-    return Separation(
-        None if singular else least(np.linalg.inv(growth[:moved, :moved])), least(information.mean(axis=0))
-    )
-
-
-def flags(
-    layout: Layout, maximum: Maximum, rows: Floats, sizes: Floats, information: Floats, wave_names: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    """Each flag and its sentence. `rows` and `sizes` (in people) are in the order that users see."""
-    if not maximum.converged:
-        yield "not_converged", "the optimiser did not converge"
-    for label in _boundaries(layout, rows, wave_names):
-        yield "boundary", label
-    shares = sizes / sizes.sum()
-    for k, (size, share) in enumerate(zip(sizes, shares, strict=True), 1):
-        if size < 0.5:
-            yield "empty_class", f"class {k} is empty"
-        elif len(rows) > 1 and (size < 5 or share < 0.01 or (share < 0.05 and size < 25)):
-            yield (
-                "tiny_class",
-                f"class {k} holds only {size:.0f} {'person' if round(size) == 1 else 'people'} ({share:.1%})",
-            )
-    twins = _duplicates(layout, rows)
-    for first, second in twins:
-        yield "duplicate_class", f"classes {first + 1} and {second + 1} are the same"
-    if layout.n_covariates and len(rows) > 1:
-        # A rare category can separate a class while its slope per SD stays modest.
-        logits = layout.index[1:, layout.n_first :].ravel()
-        unbounded = np.linalg.eigvalsh(information[np.ix_(logits, logits)])[0] < NO_INFORMATION
-        if steepness(layout, maximum.point) > STEEP or (unbounded and not twins and sizes.min() >= 0.5):
-            yield (
-                "separated_class",
-                "a covariate separates a class almost perfectly, so LMR and the odds ratios mean little",
-            )
-    if maximum.replicated < 2 and not twins:
-        yield "unreplicated", f"only one of {maximum.n_starts} starts reached this maximum, so a better one may exist"
-
-
-def _duplicates(layout: Layout, rows: Floats) -> list[tuple[int, int]]:
-    parts = [rows[:, : layout.block["root"].start], layout.growth_covariance(rows), layout.residual_variances(rows)]
-    values = np.hstack([part.reshape(len(rows), -1) for part in parts])
-    same = np.triu(np.abs(values[:, None] - values).max(axis=2) < 0.01, 1)
-    return [(int(first), int(second)) for first, second in np.argwhere(same)]
-
-
-def _boundaries(layout: Layout, rows: Floats, wave_names: Sequence[str]) -> Iterator[str]:
-    spec, n_random = layout.spec, layout.spec.n_random
-
-    def by_class(values: Floats, part: str) -> Iterator[tuple[str, Floats]]:
+    def by_class(values: Floats, part: str) -> Iterator[tuple[str, str, Floats]]:
         own = part in spec.vary and len(rows) > 1
-        return ((f" in class {k + 1}" if own else "", values[k]) for k in range(len(rows) if own else 1))
+        shared = f"--vary {','.join(each for each in spec.vary if each != part)}" * own
+        return ((f" in class {k + 1}" * own, shared, values[k]) for k in range(len(rows) if own else 1))
 
-    for where, growth in by_class(layout.growth_covariance(rows)[:, :n_random, :n_random], "covariance"):
-        if not n_random or np.linalg.eigvalsh(growth)[0] > ZERO_VARIANCE:
+    zero = ZERO_VARIANCE * layout.unit(rows) ** 2 * (100 if spec.family.is_integrated else 1)
+    for where, shared, growth in by_class(layout.growth_covariance(rows), "covariance"):
+        if not factors or np.linalg.eigvalsh(growth)[0] > zero:
             continue
-        # The frame's basis is triangular, so its last factors vanish exactly when the user's do.
-        zero = [FACTORS[factor] for factor in range(n_random) if np.diag(growth)[factor:].max() <= ZERO_VARIANCE]
-        if zero:
-            yield f"the {' and '.join(zero)} variance{'s are' if len(zero) > 1 else ' is'} 0{where}"
-        else:
-            yield f"the {' and '.join(FACTORS[:n_random])} are perfectly correlated{where}"
-    for where, variances in by_class(layout.residual_variances(rows), "residuals"):
-        zero_waves = np.flatnonzero(variances < 100 * layout.floors[: len(variances)]).tolist()
-        if len(zero_waves):
-            which = f" of {', '.join(wave_names[j] for j in zero_waves)}" if spec.residuals == "wave" else ""
-            yield f"the residual variance{which} is 0{where}"
+        # The standard basis is triangular, so its last factors vanish exactly when the user's do.
+        none = [name for a, name in enumerate(factors) if np.diag(growth)[a:].max() <= zero]
+        rank = next(a for a in range(len(factors)) if np.linalg.eigvalsh(growth[: a + 1, : a + 1])[0] <= zero)
+        remedy = (
+            shared or f"--random {('none', 'intercept', 'slope')[min(rank, 1 if spec.growth == 'piecewise' else 2)]}"
+        )
+        what = (
+            f"{' and '.join(none)} variance{'s are' if len(none) > 1 else ' is'} 0"
+            if none
+            else f"{' and '.join(factors)} are perfectly correlated"
+        )
+        yield Boundary("", f"the {what}{where}", remedy)
+    for where, shared, variances in by_class(layout.residual_variances(rows), "residuals"):
+        if waves := np.flatnonzero(variances < layout.floors + layout.vanished).tolist():
+            which = f" of {', '.join(variables.waves[j] for j in waves)}" if spec.residuals == "wave" else ""
+            what, remedy = "0", "--residuals equal" if which else shared
+            if layout.standard.rounding.any():
+                what, remedy = (
+                    "held at that of rounding, since the outcome has too few values",
+                    "--distribution ordinal",
+                )
+            yield Boundary("", f"the residual variance{which} is {what}{where}", remedy)
+    if spec.autocorrelated and not spec.constants.whole_lags and estimates["autocorrelation"][0] < 1e-3:
+        yield Boundary("autocorrelation", "the autocorrelation is 0", "leaving out --autocorrelated")
+    if spec.transform == "estimated" and abs(estimates["bend"][0]) > 0.999:
+        yield Boundary("bend", "the transform is bent as far as it goes")
+    yield from spec.family.boundaries(estimates.further)
+
+
+def unbounded(
+    layout: Layout, rows: Floats, posteriors: Floats, errors: Parameters, variables: Variables
+) -> Iterator[tuple[str, str]]:
+    """Flags and sentences for the estimates that have no finite maximum, given those that have no standard error."""
+    if layout.spec.family.is_integrated and len(at_end := np.flatnonzero(np.isnan(errors.growth_means).any(axis=1))):
+        which = " and ".join(str(k + 1) for k in at_end)
+        yield "extreme_class", f"class {which} stays at an end of the scale, so its growth means say only that"
+    if errors.class_effects is None or len(rows) == 1:
+        return
+    undetermined = np.isnan(errors.class_effects).any(axis=0)
+    covariates, found = layout.standard.data.covariates, []
+    for label, members in _levels(covariates, variables) if undetermined.any() else []:
+        absent = np.flatnonzero(posteriors[members].sum(axis=0) < NOBODY)
+        if len(absent):
+            found.append(f"nobody with {label} is in class {' or '.join(str(k + 1) for k in absent)}")
+    if not found and (undetermined.any() or count_thresholds(layout, rows)):
+        per_sd = np.ptp(layout.parts(rows)["logits"][:, :-1] @ layout.standard.whitening.T, axis=0) * covariates.std(
+            axis=0
+        )
+        named = np.flatnonzero(per_sd >= min(per_sd.max(), SEPARATING_SLOPE / 2))
+        found.append(
+            f"{' with '.join(variables.covariates[column] for column in named)} decides a class almost outright"
+        )
+    if found:
+        yield "separated_class", f"{'; '.join(found)}, so those odds ratios give only a direction"
+
+
+def _levels(covariates: Floats, variables: Variables) -> Iterator[tuple[str, Flags]]:
+    """Each level of a categorical or two-valued covariate that predicts class, and who has it."""
+    high = covariates > covariates.min(axis=0)
+    others = set(variables.predicting("class"))
+    for name, first, levels in variables.levels:
+        columns = list(range(first, first + len(levels) - 1))
+        if first in others:
+            others -= set(columns)
+            index = high[:, columns] @ np.arange(1, len(levels))
+            yield from ((f"{name} = {level}", index == at) for at, level in enumerate(levels))
+    for column in sorted(others):
+        if len(np.unique(covariates[:, column])) == 2:
+            yield f"the lower {variables.covariates[column]}", ~high[:, column]
+            yield f"the higher {variables.covariates[column]}", high[:, column]

@@ -6,52 +6,85 @@ import numpy as np
 
 from gmmenum.errors import InputError
 from gmmenum.model.observations import Observations
-from gmmenum.model.parameters import polynomial
+from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import Spec
 
 
 def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) -> None:
-    times = data.visit_times
-    n_times = len(np.unique(times if data.personal_times else data.times))
-    if n_times < spec.n_factors:
+    times = np.unique(data.visit_times) if data.wave_times is None else data.wave_times
+    if len(times) < spec.n_factors:
         raise InputError(
-            f"{spec.growth.capitalize()} growth needs {spec.n_factors} distinct times, and the data have "
-            f"{n_times}. Choose a simpler --growth."
+            f"This shape of growth needs {spec.n_factors} distinct times, and the data have {len(times)}. Choose a "
+            "simpler --growth, or fewer --knots."
+        )
+    if not _has_full_rank(spec.basis.loadings(times[:: -(-len(times) // 5000)], times.mean())):
+        raise InputError(
+            "Too few of the observed times lie between the knots to tell their pieces apart. Use fewer --knots."
         )
     if not _variances_identified(data, spec):
-        raise InputError(
-            f"These waves cannot identify {spec.n_random} random growth factor{'s' * (spec.n_random != 1)} together "
-            "with the residual variances: there are too few waves, or too few are observed in the same people. Let "
-            "fewer factors vary with --random, choose a simpler --growth, or use --residuals equal."
+        what = "the residual variances" + " and their autocorrelation" * spec.autocorrelated
+        remedy = (
+            ", or use --residuals equal" * spec.family.has_residuals
+            + ", or leave out --autocorrelated" * spec.autocorrelated
         )
-    if spec.model == "de":
-        for name, seen in zip(wave_names, data.observed.T, strict=True):
-            covariates = (data.covariates[seen] - data.covariates.mean(axis=0)) / data.covariates.std(axis=0)
-            rows = np.column_stack([covariates, np.ones(len(covariates))])
-            if np.linalg.matrix_rank(rows.T @ rows, rtol=1e-11, hermitian=True) < rows.shape[1]:
-                raise InputError(
-                    f"DE-GMM cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen "
-                    "then, a covariate is constant or follows from the others. Use --model u,gp or leave out that "
-                    "wave."
-                )
+        raise InputError(
+            f"These waves cannot identify {spec.n_random} random growth factor{'s' * (spec.n_random != 1)}"
+            f"{f' together with {what}' * spec.family.has_residuals}: there are too few waves, or too few are observed "
+            f"in the same people. Let fewer factors vary with --random, or choose a simpler --growth{remedy}."
+        )
+    on_waves = data.covariates[:, [spec.model == "de" and role != "class" for role in data.roles]]
+    varying = data.time_varying[:, : data.time_varying.shape[1] * (spec.time_varying_effects == "wave")]
+    for wave, name in enumerate(wave_names if on_waves.size or varying.size else []):
+        seen = data.waves == wave
+        rows = np.column_stack(
+            [
+                (on_waves - on_waves.mean(axis=0))[data.person[seen]],
+                (varying - varying.mean(axis=0))[seen],
+                np.ones(seen.sum()),
+            ]
+        )
+        if not _has_full_rank(rows):
+            model, remedy = (
+                ("DE-GMM", "--model u,gp") if on_waves.size else ("The model", "--time-varying-effects equal")
+            )
+            raise InputError(
+                f"{model} cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen "
+                f"then, a covariate is constant or follows from the others. Use {remedy} or leave out that wave."
+            )
+
+
+def _has_full_rank(columns: Floats) -> bool:
+    lengths = np.linalg.norm(columns, axis=0)
+    return bool(
+        lengths.all()
+        and len(columns) >= len(lengths)
+        and np.linalg.matrix_rank(columns / lengths, rtol=1e-7) == len(lengths)
+    )
 
 
 def _variances_identified(data: Observations, spec: Spec) -> bool:
-    """Whether the observed variances and covariances, which are linear in Psi and Theta, determine them."""
+    """Whether the observed variances and covariances, which are locally linear in the parameters, determine them."""
     if not spec.n_random:
         return True
-    times = (data.times - data.visit_times.mean()) / data.visit_times.std()
-    if data.personal_times:
-        fullest = np.argsort(-data.observed.sum(axis=1), kind="stable")[:200]
-        seen, times = data.observed[fullest, :8], times[fullest, :8]
-        person, first, second = np.nonzero(seen[:, :, None] & seen[:, None, :])
-        early, late = times[person, first], times[person, second]
+    if data.wave_times is None:
+        some = data.take(np.argsort(-data.n_visits, kind="stable")[:200])
+        first = np.arange(len(some.values)).repeat(8)
+        second = np.minimum(
+            first + np.tile(np.arange(8), len(some.values)), (some.firsts + some.n_visits - 1)[some.person[first]]
+        )
+        times = some.visit_times
     else:
-        seen = data.observed.astype(np.float32)
-        first, second = np.nonzero(np.triu(seen.T @ seen))
-        early, late = times[first], times[second]
-    products = polynomial(early, spec.n_random)[:, :, None] * polynomial(late, spec.n_random)[:, None, :]
+        seen = np.zeros((len(data), data.n_waves), np.float32)
+        seen[data.person, data.waves] = 1
+        (first, second), times = np.nonzero(np.triu(seen.T @ seen)), data.wave_times
+    loadings = spec.basis.loadings(times, times.mean())[:, : spec.n_random]
+    products = loadings[first, :, None] * loadings[second, None, :]
     design = (products + np.swapaxes(products, 1, 2))[(slice(None), *np.tril_indices(spec.n_random))]
-    # A residual variance for each wave uses up that wave's variance.
-    design = design[first != second] if spec.residuals == "wave" else np.column_stack([design, first == second])
-    return bool(len(design) >= design.shape[1] and np.linalg.matrix_rank(design, rtol=1e-9) == design.shape[1])
+    if spec.autocorrelated:
+        # At a correlation that is nothing special.
+        lags = (times[second] - times[first]) / spec.constants.lag
+        design = np.column_stack([design, lags * 0.37**lags])
+    # A residual variance for each wave uses up that wave's variance, and a binary outcome's tells nothing.
+    if (spec.family.has_residuals and spec.residuals == "wave") or len(spec.constants.grades) == 2:
+        return _has_full_rank(design[first != second])
+    return _has_full_rank(np.column_stack([design, first == second]) if spec.family.has_residuals else design)

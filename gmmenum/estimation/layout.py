@@ -1,38 +1,74 @@
-"""Where each parameter of a K-class model lies in the optimiser's vector, and what it means.
+"""Where each parameter of a K-class model lies in the optimiser's vector, and how it reaches the core.
 
-A *point* is that vector. Its *rows*, (K, row size), spell it out class by class in the blocks of `Spec.blocks`.
+A *point* is that vector. Its *rows*, (K, row size), spell it out class by class, in standard coordinates.
 """
 
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gmmenum.core.inputs import Wiring
-from gmmenum.estimation.frame import Frame
-from gmmenum.model.parameters import Floats, Parameters, polynomial, softmax
+from gmmenum.core.constraints import PARTS, Constraints, place_parts
+from gmmenum.estimation.standardise import StandardisedData
+from gmmenum.model.blocks import Variables, parameter_blocks
+from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import Spec
+
+# A residual variance stays above this share of its wave's variance. Quadrature and lags divide by its root.
+VARIANCE_FLOOR, COARSE_VARIANCE_FLOOR = 1e-8, 1e-4
+# The segment of a row that holds each block. The family's blocks share one, and DE's effects take two.
+SEGMENTS = {
+    "growth_means": "means",
+    "growth_effects": "effects",
+    "wave_effects": "direct",
+    "growth_covariance": "cholesky",
+    "residual_variances": "residual_sds",
+    "time_varying_effects": "varying",
+    "time_scores": "scores",
+    "autocorrelation": "autocorrelation",
+    "bend": "bend",
+    "": "family",
+    "class_effects": "logits",
+    "class_logits": "logits",
+}
 
 
 class Layout:
-    def __init__(self, spec: Spec, frame: Frame, n_classes: int) -> None:
-        self.spec, self.frame, self.n_classes = spec, frame, n_classes
-        self.n_columns = frame.outcomes.shape[1]
-        self.n_covariates = 0 if spec.model == "u" else frame.covariates.shape[1]
-        self.covariates = frame.covariates[:, : self.n_covariates]
-        blocks = spec.blocks(self.n_columns, self.n_covariates)
-        ends = np.cumsum([size for size, _ in blocks.values()]).tolist()
-        self.block = {name: slice(end - blocks[name][0], end) for name, end in zip(blocks, ends, strict=True)}
-        self.own = np.concatenate([np.arange(size) < own for size, own in blocks.values()])
-        self.n_parameters = spec.n_parameters(n_classes, self.n_columns, self.n_covariates)
+    def __init__(self, spec: Spec, standard: StandardisedData, n_classes: int) -> None:
+        self.spec, self.standard, self.n_classes = spec, standard, n_classes
+        variables = Variables.numbered(standard.data)
+        self.n_covariates = 0 if spec.model == "u" else len(variables.roles)
+        self.shift = standard.covariate_shift[: self.n_covariates]
+        self.growth_basis, self.class_basis = (self._span(variables.predicting(each)) for each in ("growth", "class"))
+
+        own: dict[str, list[bool]] = {segment: [] for segment in SEGMENTS.values()}
+        for block in parameter_blocks(spec, variables):
+            own[SEGMENTS.get(block.name, "family")] += [at < block.n_own for at in range(len(block.free))]
+        if spec.model == "de":
+            # DE is GP plus direct effects, which move the waves in ways that the growth factors cannot.
+            through_growth = spec.n_factors * self.growth_basis.shape[1]
+            own["effects"], own["direct"] = own["direct"][:through_growth], own["direct"][through_growth:]
+        ends = accumulate(map(len, own.values()))
+        self.segment = {name: slice(end - len(own[name]), end) for name, end in zip(own, ends, strict=True)}
+        self.own = np.array([each for flags in own.values() for each in flags])
 
         # Class 0 is the reference: its logits point at a zero past the end.
-        self.n_first = self.block["logits"].start
+        self.n_first = self.segment["logits"].start
+        self.n_parameters = self.n_first + (n_classes - 1) * int(self.own.sum())
         self.index = np.tile(np.minimum(np.arange(len(self.own)), self.n_first), (n_classes, 1))
         self.index[0, self.n_first :] = self.n_parameters
         self.index[1:, self.own] = np.arange(self.n_first, self.n_parameters).reshape(n_classes - 1, self.own.sum())
         self.triangle = np.tril_indices(spec.n_random)
-        self.root_diagonal = self.block["root"].start + np.flatnonzero(self.triangle[0] == self.triangle[1])
+        self.cholesky_diagonal = self.segment["cholesky"].start + np.flatnonzero(self.triangle[0] == self.triangle[1])
+        self.logit_slopes = slice(self.n_first, len(self.own) - 1)
+
+    def _span(self, columns: list[int]) -> Floats:
+        """Orthonormal combinations of the standard covariates that span these of the user's, whatever their coding."""
+        if len(columns) >= self.n_covariates:
+            return np.eye(self.n_covariates)
+        span = np.linalg.qr(np.linalg.inv(self.standard.whitening)[:, columns]).Q
+        rotation, triangle = np.linalg.qr(span[: len(columns)].T)
+        return span @ (rotation * np.copysign(1, np.diag(triangle)))
 
     def rows(self, points: Floats) -> Floats:
         return np.concatenate([points, np.zeros((*points.shape[:-1], 1))], axis=-1)[..., self.index]
@@ -47,129 +83,106 @@ class Layout:
         later = rows[..., 1:, self.own].reshape(*rows.shape[:-2], self.n_parameters - self.n_first)
         return np.ascontiguousarray(np.concatenate([rows[..., 0, : self.n_first], later], axis=-1))
 
-    def shares(self, rows: Floats, most_people: int) -> Floats:
-        """The classes' expected shares, (..., K), from a spread of people."""
-        logits = rows[..., self.n_first :]
-        if not self.n_covariates:
-            return softmax(logits[..., 0])
-        people = self.covariates[:: -(-len(self.covariates) // most_people)]
-        slopes = logits[..., :-1].reshape(-1, self.n_covariates) @ people.T
-        shares: Floats = softmax(slopes.reshape(*logits.shape[:-1], -1) + logits[..., -1:], axis=-2).mean(axis=-1)
-        return shares
-
-    def growth_covariance(self, rows: Floats) -> Floats:
-        root = np.zeros((*rows.shape[:-1], self.spec.n_factors, self.spec.n_factors))
-        root[(..., *self.triangle)] = rows[..., self.block["root"]]
-        return root @ np.swapaxes(root, -1, -2)
-
-    def residual_variances(self, rows: Floats) -> Floats:
-        floors = self.floors[:1] if self.frame.personal_times else self.floors
-        return rows[..., self.block["deviations"]] ** 2 + floors
-
-    def outcome_covariance(self, rows: Floats) -> Floats:
-        """Each class's counterpart of `frame.covariance`."""
-        residual = self.residual_variances(rows)[..., None] * np.eye(len(self.frame.covariance))
-        if self.frame.personal_times:
-            return residual
-        return self.frame.loadings @ self.growth_covariance(rows) @ self.frame.loadings.T + residual
-
     @cached_property
-    def floors(self) -> Floats:
-        floors = self.frame.floors
+    def vanished(self) -> Floats:
+        """Residual variances that count as 0."""
+        share = COARSE_VARIANCE_FLOOR if self.spec.autocorrelated or self.spec.family.is_integrated else VARIANCE_FLOOR
+        floors = share * self.standard.variances * self.spec.family.has_residuals
         return floors if self.spec.residuals == "wave" else np.full_like(floors, floors.min())
 
     @cached_property
-    def _shift(self) -> Floats:
-        return self.frame.covariate_shift[: self.n_covariates]
+    def floors(self) -> Floats:
+        return np.maximum(self.vanished, self.standard.rounding)
+
+    def unit(self, rows: Floats) -> Floats:
+        """About 1, unless classes lie so far apart that little of the standard variance is left within them."""
+        variances = self.residual_variances(rows).max(axis=(-1, -2))
+        return np.minimum(10 * np.sqrt(variances), 1) if self.spec.family.has_residuals else np.ones_like(variances)
+
+    def cholesky(self, rows: Floats) -> Floats:
+        factor = np.zeros((*rows.shape[:-1], self.spec.n_random, self.spec.n_random))
+        factor[(..., *self.triangle)] = rows[..., self.segment["cholesky"]]
+        return factor
+
+    def growth_covariance(self, rows: Floats) -> Floats:
+        """Of the random factors."""
+        factor = self.cholesky(rows)
+        return factor @ np.swapaxes(factor, -1, -2)
+
+    def residual_variances(self, rows: Floats) -> Floats:
+        sds = rows[..., self.segment["residual_sds"]] if self.spec.family.has_residuals else 0 * rows[..., :1]
+        return sds**2 + self.floors
+
+    def outcome_covariance(self, rows: Floats) -> Floats:
+        """Each class's counterpart of `standard.covariance`, but for autocorrelation and estimated time scores."""
+        residual = self.residual_variances(rows)[..., None] * np.eye(len(self.floors))
+        if self.standard.data.personal_times:
+            return residual
+        loadings = self.standard.wave_loadings[:, : self.spec.n_random]
+        return loadings @ self.growth_covariance(rows) @ loadings.T + residual
 
     @cached_property
-    def _pinned_factors(self) -> range:
-        """Factors whose shared mean holds where the user's covariates are 0, while their effects differ."""
-        return range(
-            self.spec.n_class_means if "effects" in self.spec.vary else self.spec.n_factors, self.spec.n_factors
+    def mean_offset(self) -> Floats:
+        standard = self.standard
+        return np.linalg.solve(standard.basis, standard.trend - standard.removed_trend) / standard.scale
+
+    def parts(self, rows: Floats) -> dict[str, Floats]:
+        """The parts of the core's full vector, before `mean_offset`. They are linear in the rows."""
+        spec, standard, shape, n_waves = self.spec, self.standard, rows.shape[:-1], len(self.floors)
+        values = {name: rows[..., where] for name, where in self.segment.items()}
+        n_growth = self.growth_basis.shape[1]
+        effects = values["effects"].reshape(*shape, spec.n_factors, n_growth) @ self.growth_basis.T
+        means = values["means"].copy()
+        if "effects" in spec.vary:
+            # A shared mean holds where the user's covariates are 0, though its effects differ.
+            means[..., spec.n_class_means :] += effects[..., spec.n_class_means :, :] @ self.shift
+        n_effects = n_waves if spec.time_varying_effects == "wave" else 1
+        varying = values["varying"].reshape(*shape, len(standard.varying_scales), n_effects) * np.ones(n_waves)
+        parts = {
+            "means": means,
+            "effects": effects,
+            "varying": np.concatenate([varying, values["bend"][..., None] * np.ones(n_waves)], axis=-2),
+            "cholesky": self.cholesky(rows),
+            "autocorrelation": values["autocorrelation"],
+            "family": values["family"],
+            "logits": np.concatenate([values["logits"][..., :-1] @ self.class_basis.T, values["logits"][..., -1:]], -1),
+        }
+        if spec.family.has_residuals:
+            parts["residual_sds"] = values["residual_sds"] * np.ones(n_waves)
+        if spec.model == "de":
+            direct = values["direct"].reshape(*shape, n_waves - spec.n_factors, n_growth)
+            direct = standard.departures @ (direct / np.hypot(1, self.shift @ self.growth_basis)) @ self.growth_basis.T
+            parts["direct"] = np.concatenate([direct, direct @ self.shift[:, None]], axis=-1)
+        if spec.growth == "free":
+            parts["scores"] = values["scores"] @ standard.departures.T / np.hypot(1, self.mean_offset[1])
+        return parts
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """Unit rows reveal the matrix."""
+        size = len(self.own)
+        matrices = {name: part.reshape(size, part[0].size) for name, part in self.parts(np.eye(size)).items()}
+        differing = frozenset(name for name, matrix in matrices.items() if matrix[self.own].any())
+        offsets, length = place_parts(
+            {name: each.shape[1] for name, each in matrices.items()}, differing, self.n_classes
         )
-
-    def mean_structure(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """Growth means, growth effects and direct effects, as the core takes them."""
-        shape = rows.shape[:-1]
-        effects = rows[..., self.block["effects"]].reshape(*shape, self.spec.n_factors, self.n_covariates)
-        means = rows[..., self.block["means"]].copy()
-        means[..., self._pinned_factors] += effects[..., self._pinned_factors, :] @ self._shift
-        if self.spec.model != "de":
-            return means, effects, np.empty((*shape, 0))
-        direct = rows[..., self.block["direct"]].reshape(*shape, self.frame.departures.shape[1], self.n_covariates)
-        direct = self.frame.departures @ (direct / np.sqrt(1 + self._shift**2))
-        return means, effects, np.concatenate([direct, direct @ self._shift[:, None]], axis=-1)
-
-    @cached_property
-    def wiring(self) -> Wiring:
-        """Slots are linear in a class's row, so unit rows reveal the map."""
-        unit = np.eye(len(self.own))
-        root = np.zeros((len(unit), self.spec.n_random, self.spec.n_random))
-        root[(..., *self.triangle)] = unit[:, self.block["root"]]
-        deviations = unit[:, self.block["deviations"]] * np.ones(self.n_columns)
-        parts = [*self.mean_structure(unit), root, deviations, unit[:, self.block["logits"]]]
-        offsets = np.zeros((self.n_classes, len(parts)), np.intc)
-        links, weights, n_slots = [], [], 0
-        for column, part in enumerate(parts):
-            matrix = part.reshape(len(unit), part[0].size)
-            entries, slots = np.nonzero(matrix)
-            for k in range(self.n_classes):
-                if k == 0 or self.own[entries].any():
-                    free = self.index[k, entries] < self.n_parameters
-                    links.append(np.column_stack([n_slots + slots, self.index[k, entries]])[free])
-                    weights.append(matrix[entries, slots][free])
-                    offsets[k:, column] = n_slots
-                    n_slots += matrix.shape[1]
-        if self.spec.model != "de":
-            offsets[:, 2] = -1
-        return Wiring(
+        links, weights, constants = [], [], np.zeros(length)
+        for name, matrix in matrices.items():
+            entries, places = np.nonzero(matrix)
+            for k in range(self.n_classes if name in differing else 1):
+                free = self.index[k, entries] < self.n_parameters
+                links.append(np.column_stack([offsets[k, PARTS.index(name)] + places, self.index[k, entries]])[free])
+                weights.append(matrix[entries, places][free])
+        constants[offsets[:, :1] + np.arange(self.spec.n_factors)] = self.mean_offset
+        return Constraints(
             n_parameters=self.n_parameters,
-            n_slots=n_slots,
             n_random=self.spec.n_random,
+            n_family=matrices["family"].shape[1],
+            features=self.spec.core_features,
+            differing=differing if self.n_classes > 1 else frozenset(),
             offsets=offsets,
+            constants=constants,
             links=np.ascontiguousarray(np.concatenate(links), np.intc),
             weights=np.concatenate(weights),
             floors=self.floors,
         )
-
-    def standard_parameters(self, point: Floats) -> tuple[Parameters, Floats]:
-        """The model in the frame's coordinates, and the covariates that it acts on."""
-        return self._parameters(self.rows(point)), self.covariates + self._shift
-
-    def _parameters(self, rows: Floats) -> Parameters:
-        means, effects, direct = self.mean_structure(rows)
-        logits, is_de = rows[..., self.n_first :], self.spec.model == "de"
-        return Parameters(
-            growth_means=means - effects @ self._shift,
-            growth_covariance=self.growth_covariance(rows),
-            residual_variances=self.residual_variances(rows),
-            class_logits=logits[..., -1] - logits[..., :-1] @ self._shift,
-            class_effects=logits[..., :-1] if self.n_covariates else None,
-            growth_effects=effects if self.spec.model == "gp" else None,
-            wave_effects=self.frame.loadings @ effects + direct[..., :-1] if is_de else None,
-        )
-
-    def user_parameters(self, points: Floats, order: NDArray[np.intp], origin: float = 0) -> Parameters:
-        """The model in the user's units, classes in `order` with the last as reference. Leading axes are kept."""
-        rows = self.rows(points)[..., order, :]
-        rows[..., self.n_first :] -= rows[..., -1:, self.n_first :].copy()
-        inner, frame = self._parameters(rows), self.frame
-        (convert, trend), per_unit = frame.to_user_factors(origin), frame.whitening.T
-        return Parameters(
-            growth_means=inner.growth_means @ convert.T + trend,
-            growth_covariance=convert @ inner.growth_covariance @ convert.T,
-            residual_variances=frame.scale**2 * inner.residual_variances,
-            class_logits=inner.class_logits,
-            class_effects=None if inner.class_effects is None else inner.class_effects @ per_unit,
-            growth_effects=None if inner.growth_effects is None else convert @ inner.growth_effects @ per_unit,
-            wave_effects=None if inner.wave_effects is None else frame.scale * inner.wave_effects @ per_unit,
-        )
-
-    def user_curves(self, points: Floats, order: NDArray[np.intp], times: Floats) -> Floats:
-        """Each class's mean outcome at the sample's average covariates. With shared times, `times` are the waves'."""
-        frame = self.frame
-        means, _, direct = self.mean_structure(self.rows(points)[..., order, :])
-        powers = polynomial((times - frame.time_mean) / frame.time_unit, self.spec.n_factors)
-        curves = (frame.scale * means @ frame.basis.T + frame.trend) @ powers.T
-        return curves + frame.scale * direct[..., -1] if self.spec.model == "de" else curves

@@ -1,19 +1,13 @@
 """Worker processes, for many small tasks that threads would queue up for the GIL."""
 
-import multiprocessing
 import os
 import signal
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib import import_module
 from itertools import islice
 from typing import TypeVar
-
-from gmmenum.estimation.workers import Stopped, Workers
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -51,52 +45,6 @@ def _safe_path() -> Iterator[None]:
             os.environ.pop("PYTHONSAFEPATH", None)
         else:
             os.environ["PYTHONSAFEPATH"] = before
-
-
-@contextmanager
-def helpers(count: int, module: str) -> Iterator["Helpers"]:
-    """Processes that begin to import `module` now, to be ready later."""
-    # A daemon, such as a worker of multiprocessing.Pool, may not have children.
-    if count < 1 or multiprocessing.current_process().daemon:
-        yield Helpers(None, [])
-        return
-    with process_pool(count) as pool:
-        yield Helpers(pool, [pool.submit(_load, module) for _ in range(count)])
-
-
-def _load(module: str) -> None:
-    import_module(module)
-
-
-@dataclass(frozen=True)
-class Helpers:
-    pool: Executor | None
-    starting: list[Future[None]]
-
-    def share(self, items: Sequence[Item], work: Callable[[Item, Executor | None], None], workers: Workers) -> None:
-        """Work through the items here and in every helper that is ready. `work` gets None for here."""
-        waiting = deque(items)
-
-        def serve(started: Future[None] | None) -> None:
-            while started and waiting and not workers.stop[0] and not started.done():
-                wait([started], 0.01)
-            if started and not (started.done() and started.exception() is None):
-                return
-            while not workers.stop[0]:
-                try:
-                    item = waiting.popleft()
-                except IndexError:
-                    return
-                work(item, self.pool if started else None)
-
-        workers.in_threads(serve, [None, *self.starting])
-
-
-def result_of(future: Future[Output], workers: Workers) -> Output:
-    while not wait([future], 0.1).done:
-        if workers.stop[0]:
-            raise Stopped
-    return future.result()
 
 
 def as_finished(

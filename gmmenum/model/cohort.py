@@ -93,6 +93,11 @@ class Cohort:
             strata=strata,
         )
 
+    def centred(self, data: Observations) -> Observations:
+        """With covariates counted from the model's zero. Data without covariates stay so."""
+        covariates = data.covariates - self.centre if data.n_covariates else data.covariates
+        return replace(data, covariates=covariates, time_varying=data.time_varying - self.time_varying_centre)
+
     def draw_covariates(self, scores: Floats) -> Floats:
         """Covariate columns from independent standard normal scores."""
         if not self.covariates:

@@ -62,14 +62,17 @@ class Observations:
     def __len__(self) -> int:
         return len(self.n_visits)
 
+    def visits_of(self, people: Indices) -> Indices:
+        n_visits = self.n_visits[people]
+        return np.arange(n_visits.sum()) + np.repeat(self.firsts[people] - n_visits.cumsum() + n_visits, n_visits)
+
     def take(self, people: Indices) -> "Observations":
         """These people, in this order."""
-        n_visits = self.n_visits[people]
-        visits = np.arange(n_visits.sum()) + np.repeat(self.firsts[people] - n_visits.cumsum() + n_visits, n_visits)
+        visits = self.visits_of(people)
         by_visit = {name: getattr(self, name)[visits] for name in ("values", "visit_times", "waves", "time_varying")}
         by_person = {name: getattr(self, name) for name in ("covariates", "weights", "clusters", "strata")}
         kept = {name: values[people] for name, values in by_person.items() if values is not None}
-        return replace(self, n_visits=n_visits, **by_visit, **kept)
+        return replace(self, n_visits=self.n_visits[people], **by_visit, **kept)
 
     @cached_property
     def firsts(self) -> Indices:
@@ -112,24 +115,3 @@ class Observations:
     @property
     def is_survey(self) -> bool:
         return not (self.weights is None and self.clusters is None and self.strata is None)
-
-    # Padded views, (N, most visits), for the code that has yet to read the visits directly.
-
-    def _padded(self, values: Floats) -> Floats:
-        if self.wave_times is not None:
-            return self.by_wave(values)
-        table = np.full((len(self), self.n_visits.max(initial=1)), np.nan)
-        table[self.person, np.arange(len(values)) - self.firsts[self.person]] = values
-        return table
-
-    @cached_property
-    def outcomes(self) -> Floats:
-        return self._padded(self.values)
-
-    @cached_property
-    def times(self) -> Floats:
-        return self._padded(self.visit_times) if self.wave_times is None else self.wave_times
-
-    @cached_property
-    def observed(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.outcomes)

@@ -1,18 +1,13 @@
 """The values of a model's parameters. One type serves as estimate, standard error and population."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
-
-
-def polynomial(times: Floats, n_factors: int) -> Floats:
-    """The loadings 1, t, t², ... along a new last axis."""
-    return np.vander(times.ravel(), n_factors, increasing=True).reshape(*times.shape, n_factors)
 
 
 def softmax(logits: Floats, axis: int = -1) -> Floats:
@@ -31,55 +26,44 @@ def matrix_root(covariance: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Parameters:
-    """K classes, q growth factors, T waves (1 with personal times) and P covariate columns.
+    """One array for each block of `blocks.py`, with the class first. Values that classes share are repeated."""
 
-    Values that classes share are repeated.
-    """
-
-    growth_means: Floats  # (K, q)
-    growth_covariance: Floats  # (K, q, q)
-    residual_variances: Floats  # (K, T)
-    class_logits: Floats  # (K,)
-    class_effects: Floats | None = None  # (K, P)
-    growth_effects: Floats | None = None  # (K, q, P)
-    wave_effects: Floats | None = None  # (K, T, P)
+    growth_means: Floats
+    growth_covariance: Floats
+    residual_variances: Floats  # 0 in a family that has none
+    class_logits: Floats
+    class_effects: Floats | None = None
+    growth_effects: Floats | None = None
+    wave_effects: Floats | None = None
+    further: dict[str, Floats] = field(default_factory=dict)  # the blocks that only some shapes and families have
 
     @classmethod
-    def from_lists(cls, values: Mapping[str, Any]) -> "Parameters":
-        return cls(**{name: np.array(value, float) for name, value in values.items() if value is not None})
+    def from_blocks(cls, blocks: Mapping[str, Any]) -> "Parameters":
+        further = {name: np.array(value, float) for name, value in blocks.items() if value is not None}
+        usual = {each.name: further.pop(each.name) for each in fields(cls) if each.name in further}
+        return cls(**usual, further=further)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
 
-        return core_schema.no_info_after_validator_function(cls.from_lists, core_schema.dict_schema())
+        return core_schema.no_info_after_validator_function(cls.from_blocks, core_schema.dict_schema())
+
+    def as_dict(self) -> dict[str, Floats | None]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[:-1]} | self.further
 
     def items(self) -> Iterator[tuple[str, Floats]]:
-        return ((field.name, value) for field in fields(self) if (value := getattr(self, field.name)) is not None)
+        return ((name, value) for name, value in self.as_dict().items() if value is not None)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.further[name] if name in self.further else getattr(self, name)
 
     @property
     def n_classes(self) -> int:
         return len(self.growth_means)
-
-    @property
-    def n_factors(self) -> int:
-        return int(self.growth_means.shape[1])
 
     def priors(self, covariates: Floats) -> Floats:
         """Class probabilities before the outcomes are seen, (N, K)."""
         if self.class_effects is None:
             return np.broadcast_to(softmax(self.class_logits), (len(covariates), self.n_classes))
         return softmax(self.class_logits[:, None] + self.class_effects @ covariates.T, axis=0).T
-
-    def means(self, k: int, loadings: Floats, covariates: Floats) -> Floats:
-        """Class k's expected outcomes, (N, T). `loadings` is (T, q) or (N, T, q)."""
-        factors = np.broadcast_to(self.growth_means[k], (len(covariates), self.n_factors))
-        if self.growth_effects is not None:
-            factors = factors + covariates @ self.growth_effects[k].T
-        means = trajectories(factors, loadings)
-        return means if self.wave_effects is None else means + covariates @ self.wave_effects[k].T
-
-
-def trajectories(factors: Floats, loadings: Floats) -> Floats:
-    """Each person's curve, (N, T), from growth factors (N, q) and loadings (T, q) or (N, T, q)."""
-    return factors @ loadings.T if loadings.ndim == 2 else (loadings @ factors[:, :, None])[:, :, 0]

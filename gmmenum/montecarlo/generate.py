@@ -16,7 +16,7 @@ def generate_table(design: Path, seed: int, slices: Mapping[str, str], replicati
     plan = plan_design(design, seed, slices, reps=1)
     task = plan.task(next(iter(plan.populations)), replication)
     data, classes = task.draw(task.generator())
-    columns = {"id": range(1, len(data) + 1)} | {f"y{j}": wave for j, wave in enumerate(data.outcomes.T, 1)}
+    columns = {"id": range(1, len(data) + 1)} | {f"y{j}": wave for j, wave in enumerate(data.by_wave(data.values).T, 1)}
     for covariate, values in zip(read_design(design, {}).population.covariates, data.covariates.T, strict=True):
         columns[covariate.name] = values.astype(int) if covariate.kind == "binary" else values
     return pd.DataFrame(columns | {"true_class": classes + 1})

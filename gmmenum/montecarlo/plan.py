@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
+from gmmenum.model.growth import POLYNOMIALS
 from gmmenum.model.observations import Observations
 from gmmenum.model.population import Population
-from gmmenum.model.spec import GROWTH, MODELS, Spec
+from gmmenum.model.spec import MODELS, Spec
 from gmmenum.montecarlo.design import read_design
 from gmmenum.montecarlo.populations import build_population
 from gmmenum.plain import plain
@@ -86,7 +87,7 @@ class Plan:
 def estimator_version() -> str:
     """A hash of the code that decides a replication, so that nobody has to remember to raise a number."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    patterns = ["core/*.pxi", "core/*.h", "core/*.py", "model/*.py", "estimation/*.py", "enumeration/*.py"]
+    patterns = ["core/*.pxi", "core/*.h", "core/*.py", "model/**/*.py", "estimation/*.py", "enumeration/*.py"]
     patterns += ["data/waves.py", "montecarlo/populations.py", "montecarlo/plan.py", "montecarlo/replicate.py"]
     for pattern in patterns:
         for path in sorted(package.glob(pattern)):
@@ -109,7 +110,7 @@ def plan_design(
     )
     if models != ("u",) and not population.covariates:
         raise InputError("The design asks for GP-GMM or DE-GMM, but its population has no covariates.")
-    growth = analysis.growth or next(name for name, size in GROWTH.items() if size == len(population.growth_means))
+    growth = analysis.growth or next(name for name, size in POLYNOMIALS.items() if size == len(population.growth_means))
     settings = Settings(
         spec=Spec(growth=growth, random=analysis.random, residuals=analysis.residuals),
         models=models,
@@ -118,6 +119,7 @@ def plan_design(
         draws=analysis.draws if draws is None else draws,
         alpha=analysis.alpha,
         seed=seed,
+        min_class=0,
     )
     varies = dict.fromkeys(tuple(part.strip() for part in vary.split(",")) for vary in analysis.vary)
     built = {pair: build_population(population, *pair) for pair in product(set(grid.separation), set(grid.pseudo_r2))}

@@ -3,14 +3,17 @@
 import numpy as np
 
 from gmmenum.model.cohort import Cohort, Marginal
-from gmmenum.model.parameters import Floats, Parameters, polynomial, softmax
+from gmmenum.model.growth import POLYNOMIALS
+from gmmenum.model.parameters import Floats, Parameters, softmax
 from gmmenum.model.population import Population
+from gmmenum.model.spec import Spec
 from gmmenum.montecarlo.design import PopulationDesign
 
 
 def build_population(design: PopulationDesign, separation: float, pseudo_r2: float) -> Population:
     n_classes, n_factors, times = len(design.shares), len(design.growth_means), np.array(design.times)
-    loadings, covariates = polynomial(times, n_factors), design.covariates
+    spec = Spec(growth=next(name for name, size in POLYNOMIALS.items() if size == n_factors))
+    loadings, covariates = spec.basis.loadings(times, 0), design.covariates
     cohort = _cohort(design)
     spread = np.sqrt([each.prevalence * (1 - each.prevalence) if each.kind == "binary" else 1 for each in covariates])
 
@@ -47,7 +50,7 @@ def build_population(design: PopulationDesign, separation: float, pseudo_r2: flo
         growth_effects=per_class(effects / spread),
         wave_effects=per_class(direct / spread),
     )
-    return Population(parameters, cohort)
+    return Population(parameters, cohort, spec)
 
 
 def _cohort(design: PopulationDesign) -> Cohort:

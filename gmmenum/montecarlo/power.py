@@ -35,9 +35,11 @@ def plan_power(
     analysis = read_analysis(source)
     fit = analysis.select(model, classes)
     solution = fit.solution()
-    population = Population(solution.estimates, analysis.cohort, solution.origin)
+    population = Population(solution.estimates, analysis.cohort, fit.spec, solution.origin)
     settings = replace(
         analysis.settings,
+        spec=replace(fit.spec, model="u"),
+        check=False,
         least_classes=1,
         most_classes=min(fit.classes + 1, MOST_CLASSES),
         starts=analysis.settings.starts if starts is None else starts,

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gmmenum.data.waves import describe_waves
 from gmmenum.enumeration.criteria import MAIN, choice
 from gmmenum.enumeration.enumerate import Enumeration
 from gmmenum.enumeration.recommend import recommend
@@ -14,6 +13,7 @@ from gmmenum.errors import InputError
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Observations
 from gmmenum.model.parameters import Floats
+from gmmenum.model.suit import suit
 from gmmenum.montecarlo.plan import Task
 
 Record = list[dict[str, Any]]  # one row for each `vary` and model
@@ -69,12 +69,13 @@ def _analyse(data: Observations, settings: Settings) -> Record:
         return [row | {"model": model} for model in settings.models]
     vary, criteria = ",".join(settings.spec.vary), MAIN if settings.draws else MAIN[:-1]
     try:
+        settings = replace(settings, spec=suit(settings.spec, data))
         fits = Enumeration(data, settings, Workers(), verdict_only=True).run()
     except InputError as error:
         failed = {"choices": dict.fromkeys(criteria), "recommended": None, "confidence": None, "error": str(error)}
         counts = {"failed_fits": settings.most_classes, "degenerate_fits": 0, "logliks": []}
         return [{"vary": vary, "model": model, **failed, **counts} for model in settings.models]
-    advice = recommend(fits, settings, len(data), describe_waves(data, [f"y{j + 1}" for j in range(data.n_waves)]))
+    advice = recommend(fits, settings)
     record = []
     for model in settings.models:
         own = [fit for fit in fits if fit.model == model]

@@ -9,12 +9,14 @@ from gmmenum.data.panel import Panel
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.plain import plain
 from gmmenum.report import decision, solution, write_up
-from gmmenum.report.document import Document, Grid, Heading, Paragraph, Picture, counted, figure, fixed, p_value
+from gmmenum.report.check import check_section
+from gmmenum.report.document import Document, Grid, Heading, Paragraph, Picture, figure, fixed, p_value
 from gmmenum.report.drawing import exported, font_notes
 from gmmenum.report.figures import MOST_CURVES, criteria_figure, solution_figure, trajectories_figure
 from gmmenum.report.folder import FIT_FILES, Folder
 from gmmenum.report.formats import latex_file, to_csv, to_json
 from gmmenum.report.html import page
+from gmmenum.wording import counted
 
 MOST_PATTERNS = 12
 
@@ -41,6 +43,7 @@ def save_bundle(path: Path, analysis: Analysis, panel: Panel, membership: pd.Dat
     document = [
         *decision.recommendation_section(analysis),
         *tables,
+        *check_section(analysis),
         *map(Paragraph, dict.fromkeys(note for drawn in figures.values() for note in font_notes(drawn))),
         Picture(pictures["criteria"], "Information criteria against the class count. A ring marks each minimum."),
         Picture(

@@ -3,20 +3,11 @@
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, criterion_name, value
 from gmmenum.enumeration.fits import Fit
-from gmmenum.model.spec import FACTORS, model_name
-from gmmenum.report.document import (
-    Bullets,
-    Document,
-    Grid,
-    Heading,
-    Paragraph,
-    classes,
-    counted,
-    figure,
-    fixed,
-    p_value,
-)
+from gmmenum.model.spec import Spec, model_name
+from gmmenum.report.check import check_section
+from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, figure, fixed, p_value
 from gmmenum.report.solution import class_table, estimate_tables, model_comparison
+from gmmenum.wording import classes, counted, listed
 
 MODEL_TITLES = {
     "u": "no covariates",
@@ -26,26 +17,41 @@ MODEL_TITLES = {
 
 
 def decision_document(analysis: Analysis, all_criteria: bool = False, estimates: bool = False) -> Document:
-    document = [*sample_section(analysis), *decision_tables(analysis, all_criteria), *recommendation_section(analysis)]
+    document = [
+        *sample_section(analysis),
+        *decision_tables(analysis, all_criteria),
+        *check_section(analysis),
+        *recommendation_section(analysis),
+    ]
     if analysis.recommendation.classes:
-        document += [
-            *class_table(analysis, analysis.select()),
-            *model_comparison(analysis, analysis.recommendation.classes),
-        ]
+        document += class_table(analysis, analysis.select())
+        document += [] if analysis.adopted else model_comparison(analysis, analysis.recommendation.classes)
         document += estimate_tables(analysis, analysis.select()) if estimates else []
     return document
 
 
-def describe_model(analysis: Analysis) -> str:
-    spec = analysis.settings.spec
-    random = f"random {' and '.join(FACTORS[: spec.n_random])}" if spec.n_random else "no variation within class (LCGA)"
+def describe_model(spec: Spec) -> str:
+    factors = listed(spec.basis.factors[: spec.n_random])
+    parts = [f"random {factors}" if spec.n_random else "no variation in growth within class (LCGA)"]
+    if spec.family.has_residuals:
+        parts.append(
+            "a residual variance for each wave" if spec.residuals == "wave" else "one residual variance for all times"
+        )
+    parts += ["autocorrelated residuals"] * spec.autocorrelated
     words = {"intercept": "mean intercept", "means": "growth means", "covariance": "growth covariance"}
     words |= {"residuals": "residual variances", "effects": "covariate effects"}
-    residuals = (
-        "a residual variance for each wave" if spec.residuals == "wave" else "one residual variance for all times"
+    differing = [words[part] for part in spec.vary]
+    differing += [
+        label
+        for block in spec.family.blocks(spec.basis.factors, spec.n_random)
+        if block.n_own
+        for label in block.free.values()
+    ]
+    outcome = " ".join(filter(None, [spec.family.describe(), spec.outcome_transform.describe()]))
+    return (
+        f"The model has {spec.basis.describe()}, {listed(parts)}. Within class, the outcome is {outcome}. "
+        f"Classes differ in their {listed(differing)}."
     )
-    differing = " and ".join(words[part] for part in spec.vary)
-    return f"{spec.growth.capitalize()} growth, with {random} and {residuals}. Classes differ in their {differing}."
 
 
 def describe_sample(analysis: Analysis) -> str:
@@ -62,10 +68,24 @@ def describe_sample(analysis: Analysis) -> str:
 
 def describe_covariates(analysis: Analysis) -> str:
     names = [
-        each.name + (f" (reference: {each.levels[0]})" if each.levels else "") for each in analysis.data.covariates
+        each.name
+        + (f" (reference: {each.levels[0]})" if each.levels else "")
+        + f" on {each.role} only" * (each.role != "both")
+        for each in analysis.data.covariates
     ]
+    names += [f"{name} (time-varying)" for name in analysis.data.time_varying]
     centring = "centred" if analysis.settings.spec.center else "not centred"
     return f"Covariates, {centring}: {', '.join(names)}." if names else ""
+
+
+def describe_survey(analysis: Analysis) -> str:
+    request, data = analysis.request, analysis.data
+    parts = [f"weights from {request.weight}"] if request.weight else []
+    parts += [counted(data.n_clusters, "cluster")] if data.n_clusters else []
+    parts += [counted(data.n_strata, "stratum", "strata")] if data.n_strata else []
+    if not parts:
+        return ""
+    return f"The survey design has {listed(parts)}. Errors and LMR allow for it. The BLRT cannot, and was not run."
 
 
 def sample_section(analysis: Analysis) -> Document:
@@ -86,7 +106,13 @@ def sample_section(analysis: Analysis) -> Document:
         ]
         for wave in data.waves
     ]
-    sentences = [describe_sample(analysis), *data.notes, describe_model(analysis), describe_covariates(analysis)]
+    sentences = [
+        describe_sample(analysis),
+        *data.notes,
+        describe_model(analysis.settings.spec),
+        describe_covariates(analysis),
+        describe_survey(analysis),
+    ]
     return [
         Heading("Data"),
         Paragraph(" ".join(filter(None, sentences))),
@@ -117,8 +143,8 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
                 fixed(fit.loglik, 2 if abs(fit.loglik or 0) < 1e6 else 0),
                 str(fit.n_parameters),
                 *(_marked(analysis, fit, name) for name in MAIN),
-                fixed(fit.entropy, 2),
-                f"{min(fit.proportions):.1%}" if fit.proportions else "-",
+                fixed(fit.entropy if fit.best_replicated else None, 2),
+                f"{min(fit.proportions):.1%}" if fit.proportions and fit.best_replicated else "-",
                 str(fit.best_replicated or "-"),
             ]
             for fit in fits
@@ -134,7 +160,7 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
             document.append(Bullets(notes))
     key = (
         "K: classes. *: the criterion's choice. !: degenerate, never recommended. Each p tests K against one fewer. "
-        "Least: the smallest class. Hits: starts that reached this maximum."
+        "Least: the smallest class's share. Hits: starts that reached this maximum."
     )
     return [*document, Paragraph(key)]
 

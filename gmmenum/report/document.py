@@ -58,11 +58,3 @@ def p_value(p: float | None, alpha: float = 0.05) -> str:
         return "<.001" if alpha >= 0.001 else f"{p:.0e}"
     decimals = next((size for size in range(3, 8) if (round(p, size) <= alpha) == (p <= alpha + 1e-12)), 8)
     return f"{p:.{decimals}f}".removeprefix("0")
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def classes(count: int) -> str:
-    return counted(count, "class", "classes")

@@ -16,9 +16,9 @@ from gmmenum.enumeration.criteria import criterion_name, value
 from gmmenum.enumeration.fits import Curves, Fit
 from gmmenum.model.observations import Observations
 from gmmenum.model.spec import model_name
-from gmmenum.report.document import classes
 from gmmenum.report.drawing import panels, series
 from gmmenum.report.frames import Z_95
+from gmmenum.wording import classes
 
 MOST_CURVES = 60  # people drawn in each class
 MOST_COLUMNS = 4
@@ -110,6 +110,6 @@ def solution_figure(
 
 def _draw_members(axes: Axes, data: Observations, members: NDArray[np.intp]) -> None:
     chosen = np.random.default_rng(0).permutation(members)[:MOST_CURVES]
-    times = np.broadcast_to(data.times, data.outcomes.shape)
-    lines = [np.column_stack([times[i], data.outcomes[i]])[data.observed[i]] for i in chosen]
+    some = data.take(chosen)
+    lines = np.split(np.column_stack([some.visit_times, some.values]), some.firsts[1:])
     axes.add_collection(LineCollection(lines, colors="0.78", linewidths=0.45, zorder=1))

@@ -1,6 +1,5 @@
 """Results as tidy data frames."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,18 @@ import pandas as pd
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, value
 from gmmenum.enumeration.fits import Fit
-from gmmenum.model.spec import FACTORS
+from gmmenum.model.blocks import free_parameters, parameter_blocks
 
 Z_95 = 1.959963984540054
 
 
 def fits_frame(analysis: Analysis) -> pd.DataFrame:
     def row(fit: Fit) -> dict[str, Any]:
-        recommended = (fit.model, fit.classes) == (analysis.recommendation.model, analysis.recommendation.classes)
+        recommended = bool(analysis.recommendation.classes) and fit is analysis.select()
         return {
-            "model": fit.model,
+            "model": "check" if fit is analysis.adopted else fit.model,
             "classes": fit.classes,
-            "n": analysis.n,
+            "n": fit.n,
             "loglik": fit.loglik,
             "n_parameters": fit.n_parameters,
             **{f"{name}_p" if name in TESTS else name: value(fit, name) for name in MAIN + OTHERS},
@@ -34,45 +33,50 @@ def fits_frame(analysis: Analysis) -> pd.DataFrame:
             "best_replicated": fit.best_replicated,
             "starts": fit.starts,
             "flags": ";".join(fit.flags),
-            "chosen_by": ";".join(name for name, count in analysis.choices[fit.model].items() if count == fit.classes),
+            "chosen_by": ";".join(
+                name
+                for name, count in analysis.choices[fit.model].items()
+                if count == fit.classes and fit is not analysis.adopted
+            ),
             "recommended": recommended,
             "confidence": analysis.recommendation.confidence if recommended else "",
         }
 
-    frame = pd.DataFrame(map(row, analysis.fits))
+    frame = pd.DataFrame(map(row, filter(None, [*analysis.fits, analysis.adopted])))
     kinds = dict.fromkeys(frame.columns[frame.isna().all()], "float64")
     return frame.astype(kinds | dict.fromkeys(("blrt_draws", "best_replicated", "starts"), "Int64"))
 
 
-def _free_parameters(analysis: Analysis, fit: Fit) -> Iterator[tuple[str, str, bool, tuple[int, ...]]]:
-    """Each parameter's block, its label, whether classes have their own, and its index within a class."""
-    spec, columns = analysis.settings.spec, [] if fit.model == "u" else analysis.data.covariate_columns
-    factors, waves = FACTORS[: spec.n_factors], [wave.name for wave in analysis.data.waves]
-    for a, factor in enumerate(factors):
-        yield "growth_means", f"{factor} mean", a < spec.n_class_means, (a,)
-    for a, b in np.argwhere(np.tri(spec.n_random)).tolist():
-        label = f"{factors[a]} variance" if a == b else f"{factors[b]}-{factors[a]} covariance"
-        yield "growth_covariance", label, "covariance" in spec.vary, (a, b)
-    for j, label in enumerate([f" of {wave}" for wave in waves] if spec.residuals == "wave" else [""]):
-        yield "residual_variances", f"residual variance{label}", "residuals" in spec.vary, (j,)
-    block, targets = ("wave_effects", waves) if fit.model == "de" else ("growth_effects", list(factors))
-    for at, column in enumerate(columns):
-        for j, target in enumerate(targets):
-            yield block, f"{target} on {column}", "effects" in spec.vary, (j, at)
-    yield "class_logits", f"log odds against class {fit.classes}", True, ()
-    for at, column in enumerate(columns):
-        yield "class_effects", f"log odds on {column}", True, (at,)
-
-
 def estimates_frame(analysis: Analysis, fit: Fit) -> pd.DataFrame:
     """One row for each free parameter. Shared ones have no class."""
-    solution = fit.solution()
-    rows = []
-    for block, label, own, index in _free_parameters(analysis, fit):
-        estimates, errors = getattr(solution.estimates, block), getattr(solution.standard_errors, block)
-        if fit.anchored and block.startswith("growth_"):
-            label += f" at time {solution.origin:g}"
-        for k in range(fit.classes - block.startswith("class_") if own else 1):
-            rows.append((block, label, k + 1 if own else None, estimates[k][index], errors[k][index]))
-    frame = pd.DataFrame(rows, columns=["block", "parameter", "class", "estimate", "se"]).astype({"class": "Int64"})
-    return frame.assign(lower=frame["estimate"] - Z_95 * frame["se"], upper=frame["estimate"] + Z_95 * frame["se"])
+    solution, rows = fit.solution(), []
+    for block, index, k in free_parameters(parameter_blocks(fit.spec, analysis.data.variables), fit.classes):
+        label = block.free[index] + f" against class {fit.classes}" * (block.name == "class_logits")
+        label += f" at time {solution.origin:g}" * bool(solution.origin and block.name.startswith("growth_"))
+        estimate, error = (
+            float(each[block.name][k or 0][index]) for each in (solution.estimates, solution.standard_errors)
+        )
+        rows.append(
+            (
+                block.name,
+                label,
+                None if k is None else k + 1,
+                estimate,
+                error,
+                *interval(estimate, error, *block.bounds_of(index)),
+            )
+        )
+    columns = ["block", "parameter", "class", "estimate", "se", "lower", "upper"]
+    return pd.DataFrame(rows, columns=columns).astype({"class": "Int64"})
+
+
+def interval(estimate: float, error: float, low: float, high: float) -> tuple[float, float]:
+    """Wald's 95% interval, on the log or logit scale where that keeps it within the parameter's bounds."""
+    if np.isinf(low) or np.isnan(error):
+        return estimate - Z_95 * error, estimate + Z_95 * error
+    if not low < estimate < high:
+        return np.nan, np.nan
+    odds = (estimate - low) / (1 if np.isinf(high) else high - estimate)
+    ends = odds * np.exp(np.array([-1, 1]) * min(Z_95 * error * (1 / (estimate - low) + 1 / (high - estimate)), 200))
+    lower, upper = low + (ends if np.isinf(high) else (high - low) * ends / (1 + ends))
+    return lower, upper

@@ -6,9 +6,10 @@ from math import isfinite
 import numpy as np
 
 from gmmenum.model.parameters import Floats
-from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, counted, figure, fixed, p_value
+from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, figure, fixed, p_value
 from gmmenum.threestep.findings import Characteristic, Contrast, Distal, Findings, Predictors
 from gmmenum.threestep.methods import N_DRAWS
+from gmmenum.wording import counted
 
 RELATE_FILES = ("characteristics.csv", *(f"relations.{kind}" for kind in ("json", "csv", "txt", "tex", "html")))
 METHOD_NAMES = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import isfinite
 
-from gmmenum.report.document import Document, Heading, Paragraph, counted, fixed
+from gmmenum.report.document import Document, Heading, Paragraph, fixed
 from gmmenum.report.relations import (
     METHOD_NAMES,
     UNCORRECTED,
@@ -20,6 +20,7 @@ from gmmenum.report.relations import (
     shown_levels,
 )
 from gmmenum.threestep.findings import Contrast, Distal, Findings, Predictors, PredictorTest
+from gmmenum.wording import counted
 
 ALPHA = 0.05
 SOURCES = {

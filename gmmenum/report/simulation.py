@@ -7,9 +7,10 @@ import pandas as pd
 from gmmenum.enumeration.criteria import criterion_name
 from gmmenum.montecarlo.outcome import BETWEEN, ENOUGH_POWER, Outcome
 from gmmenum.montecarlo.store import FORMAT_VERSION
-from gmmenum.report.document import Document, Grid, Heading, Paragraph, classes, fixed
+from gmmenum.report.document import Document, Grid, Heading, Paragraph, fixed
 from gmmenum.report.folder import Folder
 from gmmenum.report.formats import records, render, to_csv
+from gmmenum.wording import classes
 
 SUBSTANTIAL = 0.01
 FLATTERS = (

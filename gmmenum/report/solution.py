@@ -4,9 +4,10 @@ from math import exp
 
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
-from gmmenum.model.spec import FACTORS, model_name
-from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, classes, figure, fixed, p_value
+from gmmenum.model.spec import model_name
+from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, figure, fixed, p_value
 from gmmenum.report.frames import estimates_frame
+from gmmenum.wording import classes
 
 
 def solution_title(fit: Fit) -> str:
@@ -16,14 +17,14 @@ def solution_title(fit: Fit) -> str:
 def solution_document(analysis: Analysis, fit: Fit) -> Document:
     fit.solution()
     summary = (
-        f"N = {analysis.n:,}. Log-likelihood {fixed(fit.loglik, 3)} with {fit.n_parameters} parameters, reached by "
+        f"N = {fit.n:,}. Log-likelihood {fixed(fit.loglik, 3)} with {fit.n_parameters} parameters, reached by "
         f"{fit.best_replicated} of {fit.starts} starts. BIC {fixed(fit.bic, 1)}, ABIC {fixed(fit.abic, 1)}."
     )
     document: Document = [Heading(solution_title(fit)), Paragraph(summary)]
     if fit.notes:
         document.append(Bullets([f"Note: {note}." for note in fit.notes]))
     document += [*class_table(analysis, fit), *estimate_tables(analysis, fit)]
-    return document + model_comparison(analysis, fit.classes)
+    return document + ([] if fit is analysis.adopted else model_comparison(analysis, fit.classes))
 
 
 def class_table(analysis: Analysis, fit: Fit) -> Document:
@@ -32,20 +33,23 @@ def class_table(analysis: Analysis, fit: Fit) -> Document:
     rows = [
         [
             str(k + 1),
-            f"{share * analysis.n:,.0f}",
+            f"{count:,}",
             f"{share:.1%}",
             *(f"{figure(mean)} ({figure(error, 2)})" for mean, error in zip(means[k], errors[k], strict=True)),
         ]
-        for k, share in enumerate(fit.proportions or [])
+        for k, (count, share) in enumerate(zip(fit.assigned or [], fit.proportions or [], strict=True))
     ]
     where = f"time {solution.origin:g}"
     if fit.model != "u":
         where += " and average covariates" if analysis.settings.spec.center else " and covariates of 0"
-    note = f"Growth means (robust standard errors) at {where}."
+    scale = fit.spec.family.link or "the transformed scale" * (fit.spec.transform != "none")
+    note = f"Growth means (robust standard errors) at {where}{f', on {scale}' * bool(scale)}."
+    note += " People: by most likely class. Share: as the model estimates it." * (fit.classes > 1)
     if fit.separation:
-        growth = "" if fit.separation.growth is None else f"{fit.separation.growth:.1f} on the growth factors and "
-        note += f" The closest classes' Mahalanobis distance is {growth}{fit.separation.outcomes:.1f} on the outcomes."
-    headers = ["Class", "People", "Share", *(factor.capitalize() for factor in FACTORS[: means.shape[1]])]
+        distances = {"growth factors": fit.separation.growth, "outcomes": fit.separation.outcomes}
+        if known := [f"{distance:.1f} on the {what}" for what, distance in distances.items() if distance is not None]:
+            note += f" The closest classes' Mahalanobis distance is {' and '.join(known)}."
+    headers = ["Class", "People", "Share", *(factor.capitalize() for factor in fit.spec.basis.factors)]
     return [Grid(headers, rows), Paragraph(note)]
 
 
@@ -97,7 +101,7 @@ def odds_ratios(analysis: Analysis, fit: Fit) -> Document:
 def with_covariates(analysis: Analysis, fit: Fit) -> Document:
     """U-GMM has no odds ratios, so they come from the solution that its cross-table is with."""
     other = _covariate_fit(analysis, fit.classes)
-    if fit.model != "u" or not other or other.degenerate:
+    if fit.model != "u" or fit is analysis.adopted or not other or other.degenerate:
         return []
     warning = "Its classes were found afresh. The table above shows how far they match U-GMM's."
     document: Document = [Heading(f"Adding the covariates: {solution_title(other)}"), Paragraph(warning)]
@@ -119,7 +123,8 @@ def model_comparison(analysis: Analysis, count: int) -> Document:
             if test.p <= analysis.settings.alpha
             else "may act wholly through the growth factors"
         )
-        statistic = f"chi-square({test.df}) = {test.lr:.2f}, p {'' if test.p < 0.001 else '= '}{p_value(test.p)}"
+        statistic = "Wald " * test.wald
+        statistic += f"chi-square({test.df}) = {test.lr:.2f}, p {'' if test.p < 0.001 else '= '}{p_value(test.p)}"
         document.append(
             Paragraph(f"GP-GMM against DE-GMM with {classes(count)}: {statistic}. The covariates {verdict}.")
         )

@@ -4,8 +4,9 @@ from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
 from gmmenum.model.spec import model_name
 from gmmenum.report.decision import MODEL_TITLES, describe_covariates, describe_model, describe_sample
-from gmmenum.report.document import Document, Grid, Heading, Paragraph, classes, fixed
+from gmmenum.report.document import Document, Grid, Heading, Paragraph, fixed
 from gmmenum.report.solution import solution_title
+from gmmenum.wording import classes
 
 YOURS = "For the author: "
 
@@ -41,7 +42,7 @@ def methods(analysis: Analysis, fit: Fit) -> Document:
         f"We fitted growth mixture models with {counts} to {analysis.n:,} people, measured at {_times(analysis)}, "
         f"using gmmenum {analysis.provenance.versions['gmmenum']}.",
         f"The models were: {models}." if analysis.data.covariates else "",
-        describe_model(analysis),
+        describe_model(fit.spec),
         describe_covariates(analysis),
         "Estimation was by full-information maximum likelihood, which assumes that outcomes are missing at random, "
         "with variances kept non-negative and robust (sandwich) standard errors.",

@@ -8,7 +8,7 @@ from gmmenum.data.cells import Cells
 from gmmenum.data.people import Mask, People, read_people
 from gmmenum.data.ranges import expand_names
 from gmmenum.data.request import Request
-from gmmenum.data.stray_rows import check_last_rows
+from gmmenum.data.stray_rows import check_marked_rows
 from gmmenum.data.survey import check_design, read_survey
 from gmmenum.data.table import Table, shown
 from gmmenum.errors import InputError
@@ -32,7 +32,7 @@ class Sample:
 def saved_sample(table: Table, request: Request, question: Question) -> Sample:
     """`request.waves` names the posteriors. Rows that share an ID are one person."""
     columns = _posterior_columns(table, request.waves)
-    check_last_rows(table)
+    check_marked_rows(table, None, False)
     cells, people = Cells(table, request.missing), _people(table, request, columns)
     remedy = "Give each person the same posteriors on all of their rows, or check --id."
     by_row = _probabilities(cells, columns)

@@ -1,0 +1,1 @@
+"""Outcome families. Each has its density in the core, and everything else in one file here."""
