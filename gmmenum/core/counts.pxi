@@ -41,45 +41,60 @@ cdef void add_stirling(vec dispersion, real y, real sign, vec* rising) noexcept 
     )
 
 
-cdef void add_count_terms(
-    Model* model, Class* each, int wave, real y, real log_factorial, vec* eta, int count, Terms* out
-) noexcept nogil:
-    cdef int n, tabled = <int>min(y, <real>MOST_TABLED)
+cdef void add_count_terms(Model* model, Outcome* outcome, Terms* out) noexcept nogil:
+    cdef real y = outcome.value
+    cdef int n, tabled = <int>min(y, <real>MOST_TABLED), n_points = outcome.n_classes * outcome.count
     cdef vec rising[2]
-    cdef vec one = splat(1), dispersion = each.table[DISPERSION], size = one
-    cdef vec value, mean, logged, inverse, score, curvature, by_dispersion = splat(0), chance, belief
+    cdef vec* table = outcome.classes.table  # classes share their dispersion
+    cdef vec one = splat(1), dispersion = table[DISPERSION], size = one, value, mean, logged, inverse
     cdef Terms terms = out[0]
-    cdef bint has_dispersion = model.has_dispersion, may_be_structural = model.has_zeros and y == 0
-    terms.entries[0], terms.entries[1] = DISPERSION if has_dispersion else -1, ZEROS if model.has_zeros else -1
-    rising[0], rising[1] = each.table[RISING + 2 * tabled] - log_factorial, each.table[RISING + 2 * tabled + 1]
+    cdef bint has_dispersion = model.has_dispersion, has_zeros = model.has_zeros
+    terms.entries[0], terms.entries[1] = DISPERSION if has_dispersion else -1, ZEROS if has_zeros else -1
+    rising[0], rising[1] = table[RISING + 2 * tabled] - outcome.auxiliary, table[RISING + 2 * tabled + 1]
     if has_dispersion:
         size = one / dispersion
         if y > MOST_TABLED:
             add_stirling(dispersion, y, 1, rising)
             add_stirling(dispersion, MOST_TABLED, -1, rising)
-    rising[0] += each.table[LOG_NOT_ZEROS]
-    cdef vec by_zeros = -one / each.table[NOT_ZEROS] if model.has_zeros else one
-    for n in range(count):
-        value = smaller(eta[n], splat(LARGEST_PREDICTOR))
-        mean = exponential(value)
+    for n in range(n_points):
+        mean, value = terms.exponentials[n], rising[0] + terms.eta[n] * y
         if has_dispersion:
             logged, inverse = log_one_plus(dispersion * mean), one / (one + dispersion * mean)
-            value = rising[0] + value * y - (size + y) * logged
-            score, curvature = (splat(y) - mean) * inverse, mean * inverse * inverse * (one + dispersion * y)
-            by_dispersion = rising[1] + size * size * logged - (size + y) * mean * inverse
+            value -= (size + y) * logged
+            terms.scores[n] = (splat(y) - mean) * inverse
+            terms.curvatures[n] = mean * inverse * inverse * (one + dispersion * y)
+            terms.first[n] = rising[1] + size * size * logged - (size + y) * mean * inverse
         else:
-            value, score, curvature = rising[0] + value * y - mean, splat(y) - mean, mean
-        if may_be_structural:
-            chance = exponential(value)
-            inverse = one / (each.table[ZEROS] + chance)
-            belief = chance * inverse  # that this zero is a count
-            multiply(terms.divisors + n, inverse)
-            terms.scores[n], terms.first[n] = belief * score, belief * by_dispersion
-            terms.curvatures[n] = belief * larger(curvature - (one - belief) * score * score, splat(0))
-            terms.second[n] = inverse + belief * by_zeros
+            value -= mean
+            terms.scores[n], terms.curvatures[n] = splat(y) - mean, mean
+        if has_zeros:
+            terms.second[n] = value
         else:
             terms.logs[n] += value
-            terms.scores[n], terms.curvatures[n], terms.first[n], terms.second[n] = score, curvature, by_dispersion, by_zeros
+    if has_zeros:
+        add_structural_zeros(outcome, terms)
+
+
+cdef inline void add_structural_zeros(Outcome* outcome, Terms terms) noexcept nogil:
+    """`second` comes with the count's own log probability."""
+    cdef int k, n, count = outcome.count
+    cdef vec* table
+    cdef vec one = splat(1), by_zeros, chance, inverse, belief, score
+    for k in range(outcome.n_classes):
+        table = outcome.classes[k].table
+        by_zeros = -one / table[NOT_ZEROS]
+        if outcome.value:
+            for n in range(k * count, (k + 1) * count):
+                terms.logs[n] += terms.second[n] + table[LOG_NOT_ZEROS]
+                terms.second[n] = by_zeros
+            continue
+        for n in range(k * count, (k + 1) * count):
+            chance, score = exponential(terms.second[n]) * table[NOT_ZEROS], terms.scores[n]
+            inverse = one / (table[ZEROS] + chance)
+            belief = chance * inverse  # that this zero is a count
+            multiply(terms.divisors + n, inverse)
+            terms.scores[n], terms.first[n], terms.second[n] = belief * score, belief * terms.first[n], inverse + belief * by_zeros
+            terms.curvatures[n] = belief * larger(terms.curvatures[n] - (one - belief) * score * score, splat(0))
 
 
 cdef void collect_counts(Model* model, Class* each) noexcept nogil:
@@ -91,4 +106,4 @@ cdef void collect_counts(Model* model, Class* each) noexcept nogil:
         each.family[model.n_full + last] += each.d_table[ZEROS] * splat(2) * each.family[last] * rest * rest
 
 
-cdef Family COUNTS = Family(prepare_counts, add_count_terms, collect_counts, False)
+cdef Family COUNTS = Family(prepare_counts, add_count_terms, collect_counts, True)

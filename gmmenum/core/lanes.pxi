@@ -125,11 +125,10 @@ cdef inline real* lanes_of(vec* value) noexcept nogil:
 
 
 cdef inline bint any_above(vec value, double limit) noexcept nogil:
-    cdef int lane
+    cdef int lane, found = 0
     for lane in range(LANES):
-        if lanes_of(&value)[lane] > limit:
-            return True
-    return False
+        found |= lanes_of(&value)[lane] > <real>limit
+    return found
 
 
 cdef inline void clear(vec* values, Py_ssize_t count) noexcept nogil:
@@ -138,8 +137,8 @@ cdef inline void clear(vec* values, Py_ssize_t count) noexcept nogil:
 
 cdef inline vec dot(vec* a, vec* b, int count) noexcept nogil:
     cdef int i
-    cdef vec total = splat(0)
-    for i in range(count):
+    cdef vec total = a[0] * b[0] if count else splat(0)
+    for i in range(1, count):
         total += a[i] * b[i]
     return total
 

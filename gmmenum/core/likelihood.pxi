@@ -30,11 +30,15 @@ cdef inline vec add_continuous_of_shape(
     cdef int k
     for k in range(model.n_covariances):
         factorise(model.classes[k].covariance, group, q, r)
-    if pool and not (model.only_means_differ or group.products):
+    if model.has_tails or model.has_skew:
+        pool = pool and model.only_means_differ and group.products != NULL
+    elif pool and not (model.only_means_differ or group.products):
         pool = model.only_factors_differ and model.shared_effects and not model.has_scores
         pool = pool and find_basis(model, work, group, &basis, q, r)
     if not pool:
         total = add_by_person(model, work, group, gradient)
+    elif model.has_tails or model.has_skew:
+        total = add_pooled_skew_t(model, work, group)
     else:
         total = add_first_class(model, work, group, q, r)
         if model.only_means_differ:
@@ -139,7 +143,7 @@ cdef class Likelihood:
         cdef Group group = enter(model, stored, model.n_factors)
         if self.is_integrated:
             return total + add_integrated(model, &self.work, &self.rule, &group, gradient)
-        return total + add_continuous(model, &self.work, &group, self.is_normal and group.n_people > 1, gradient)
+        return total + add_continuous(model, &self.work, &group, group.n_people > 1, gradient)
 
     cdef void add_all_priors(self, vec* total) noexcept nogil:
         cdef real* rows = self.sample.prior_rows

@@ -22,32 +22,28 @@ cdef void prepare_ordinal(Model* model, Class* each) noexcept nogil:
     each.table[3 * top + 1] = -threshold
 
 
-cdef void add_ordinal_terms(
-    Model* model, Class* each, int wave, real y, real auxiliary, vec* eta, int count, Terms* out
-) noexcept nogil:
-    cdef int n, grade = <int>y, top = model.n_family + 1
+cdef void add_ordinal_terms(Model* model, Outcome* outcome, Terms* out) noexcept nogil:
+    cdef int n, grade = <int>outcome.value, top = model.n_family + 1, n_points = outcome.n_classes * outcome.count
     cdef bint at_end = grade == 0 or grade == top
-    cdef vec one = splat(1), value, odds, upper, lower, divisor, inverse
-    cdef vec to_upper = each.table[3 * min(grade, top - 1)], to_lower = each.table[3 * max(grade - 1, 0)]
-    cdef vec constant = each.table[3 * grade + 1], by_gap = each.table[3 * grade + 2], rises = splat(grade > 0)
+    cdef vec* table = outcome.classes.table  # classes share their thresholds
+    cdef vec one = splat(1), upper, lower, divisor, inverse
+    cdef vec to_upper = table[3 * min(grade, top - 1)], to_lower = table[3 * max(grade - 1, 0)]
+    cdef vec constant = table[3 * grade + 1], by_gap = table[3 * grade + 2], rises = splat(grade > 0)
     cdef Terms terms = out[0]
     terms.entries[0], terms.entries[1] = grade - 1, -1 if at_end else grade
-    for n in range(count if at_end else 0):
-        value = smaller(eta[n], splat(LARGEST_PREDICTOR))
-        divisor = one + exponential(value) * to_upper
+    for n in range(n_points if at_end else 0):
+        divisor = one + terms.exponentials[n] * to_upper
         lower = one / divisor
         multiply(terms.divisors + n, divisor)
-        terms.logs[n] += rises * value + constant
+        terms.logs[n] += rises * terms.eta[n] + constant
         terms.scores[n], terms.curvatures[n], terms.first[n] = lower + rises - one, lower * (one - lower), -lower
-    for n in range(0 if at_end else count):
-        value = smaller(eta[n], splat(LARGEST_PREDICTOR))
-        odds = exponential(value)
-        upper, lower = one + odds * to_upper, one + odds * to_lower
+    for n in range(0 if at_end else n_points):
+        upper, lower = one + terms.exponentials[n] * to_upper, one + terms.exponentials[n] * to_lower
         divisor = upper * lower
         inverse = one / divisor
         upper, lower = lower * inverse, upper * inverse
         multiply(terms.divisors + n, divisor)
-        terms.logs[n] += value + constant
+        terms.logs[n] += terms.eta[n] + constant
         terms.scores[n], terms.curvatures[n] = upper + lower - one, upper * (one - upper) + lower * (one - lower)
         terms.first[n], terms.second[n] = -lower - by_gap, one - upper + by_gap
 
@@ -60,4 +56,4 @@ cdef void collect_ordinal(Model* model, Class* each) noexcept nogil:
         each.family[model.n_full + grade - 1] += above * threshold_gap(each, grade)
 
 
-cdef Family ORDINAL = Family(prepare_ordinal, add_ordinal_terms, collect_ordinal, False)
+cdef Family ORDINAL = Family(prepare_ordinal, add_ordinal_terms, collect_ordinal, True)

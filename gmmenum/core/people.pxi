@@ -1,11 +1,11 @@
 # The definition of the likelihood for continuous outcomes, person by person. docs/methods.md derives the gradient.
 
 cdef inline Solved solved_skewness(Model* model, Workspace* work, int k) noexcept nogil:
-    return solution(work, model.n_classes + k % model.n_covariances)
+    return solution(work, k if model.n_covariances > 1 else 0)
 
 
-cdef inline Solved solved_gap(Model* model, Workspace* work, int k) noexcept nogil:
-    return solution(work, 2 * model.n_classes + k)
+cdef inline Solved solved_error(Model* model, Workspace* work, int person, int k) noexcept nogil:
+    return solution(work, (1 + person) * model.n_classes + k)
 
 
 cdef inline vec solve_curve(
@@ -17,70 +17,98 @@ cdef inline vec solve_curve(
     return solve(cov, group, work.error, out, q, r)
 
 
+cdef struct Member:
+    # One person in one class.
+    vec distance, lean, posterior
+    Density density
+
+
+cdef inline void find_distances(
+    Model* model, Workspace* work, Group* group, int person, Member* members, bint has_skew, int q, int r
+) noexcept nogil:
+    cdef int k
+    cdef vec* row = work.row + person * group.width
+    cdef Solved solved
+    for k in range(model.n_classes):
+        solved = solved_error(model, work, person, k)
+        subtract_mean(model, model.classes + k, group, row, work.error, q)
+        members[k].distance = solve(model.classes[k].covariance, group, work.error, solved, q, r)
+        if has_skew:
+            members[k].lean = dot(solved.factors, model.classes[k].family, r)
+        members[k].posterior = dot(model.classes[k].logits, row + group.n_measures, model.n_covariates + 1)
+        members[k].posterior -= splat(0.5) * model.classes[k].covariance.log_determinant
+
+
+cdef inline void add_member_gradient(
+    Model* model, Class* each, Group* group, vec* row, Member* member, Solved solved, Solved skewness, vec* by_spread,
+    bint has_tails, bint has_skew, int q, int r,
+) noexcept nogil:
+    cdef int j
+    cdef vec step, posterior = member.posterior
+    cdef Density* density = &member.density
+    add_logit_gradient(model, each, row + group.n_measures, posterior)
+    if has_tails:
+        each.d_table[TAIL] += posterior * density.by_tail
+    if has_skew:
+        # Completing the square leaves a normal class's gradient, and a part that all people share.
+        step = density.by_lean / density.precision
+        for j in range(q + group.n_waves):
+            solved.factors[j] -= step * skewness.factors[j]
+        by_spread[0] += posterior * (splat(2) * density.by_spread + step * density.by_lean)
+        add_skewness_gradient(model, each, group, solved, posterior * density.by_lean, r)
+    add_mean_gradient(model, each, group, solved, row, posterior * density.precision, q)
+    add_distance_gradient(each.covariance, group, solved, solved, posterior * density.precision, r)
+
+
 cdef inline vec add_people(
     Model* model, Workspace* work, Group* group, bint gradient, bint has_tails, bint has_skew, int q, int r
 ) noexcept nogil:
     """The weighted sum of log sum_k exp(logit_k) density_k. The last person's posteriors are left in `work`."""
-    cdef int i, j, k, n_classes = model.n_classes, size = q + group.n_waves
+    cdef int i, k, tile, first, count, n_classes = model.n_classes
     cdef Class* each
-    cdef Solved solved, first = solution(work, 0), other
-    cdef Density* densities = <Density*>work.tiles
-    cdef vec* predictors = work.row + group.n_measures
-    cdef vec* gaps = work.factors  # (n_classes, q + 1): from class 0's means, and that gap's own distance
+    cdef Solved other
+    cdef Member* members = <Member*>work.tiles
+    cdef Member* member
     cdef vec* counts = work.sums
     cdef vec* by_spread = counts + n_classes
     cdef vec* shrinks = by_spread + n_classes
-    cdef vec total = splat(0), one = splat(1), first_distance = one, distance = one, lean, posterior, step
-    # Then one solve serves every class, since Sigma^-1 (e - gap) = Sigma^-1 e - Sigma^-1 gap.
-    cdef bint shared = model.only_means_differ and group.n_people > 1
+    cdef vec total = splat(0), one = splat(1), spread = one
     clear(counts, 2 * n_classes)
-    for k in range(1, n_classes if shared else 0):
-        for j in range(q):
-            gaps[k * (q + 1) + j] = model.classes[k].means[j] - model.classes.means[j]
-        gaps[k * (q + 1) + q] = solve_curve(
-            model.classes.covariance, work, group, gaps + k * (q + 1), q, solved_gap(model, work, k), q, r
-        )
     for k in range(n_classes if has_skew else 0):
         each = model.classes + k
         if k < model.n_covariances:
-            distance = solve_curve(each.covariance, work, group, each.family, r, solved_skewness(model, work, k), q, r)
-        shrinks[k] = one / square_root(one + distance)
+            spread = solve_curve(each.covariance, work, group, each.family, r, solved_skewness(model, work, k), q, r)
+        shrinks[k] = one / square_root(one + spread)
 
-    for i in range(group.n_people):
-        load_row(work.row, group.rows + i * group.width, group.width)
+    # Each step runs over a few people before the next begins, which hides the latency of its operations.
+    for tile in range((group.n_people + HALF_TILE - 1) // HALF_TILE):
+        first = tile * HALF_TILE
+        count = min(group.n_people - first, HALF_TILE)
+        load_row(work.row, group.rows + first * group.width, count * group.width)
+        for i in range(count):
+            find_distances(model, work, group, i, members + i * n_classes, has_skew, q, r)
         for k in range(n_classes):
-            each, solved = model.classes + k, solution(work, k)
-            if shared and k:
-                other = solved_gap(model, work, k)
-                for j in range(size):
-                    solved.factors[j] = first.factors[j] - other.factors[j]
-                distance = first_distance - splat(2) * dot(first.factors, gaps + k * (q + 1), q) + gaps[k * (q + 1) + q]
-                distance = larger(distance, splat(0))
-            else:
-                subtract_mean(model, each, group, work.row, work.error, q)
-                first_distance = distance = solve(each.covariance, group, work.error, solved, q, r)
-            lean = dot(solved.factors, each.family, r) if has_skew else one
-            skew_t_density(each, group.n_waves, distance, lean, shrinks[k], has_tails, has_skew, densities + k)
-            work.posteriors[k] = densities[k].log - splat(0.5) * each.covariance.log_determinant
-            work.posteriors[k] += dot(each.logits, predictors, model.n_covariates + 1)
-        total += normalise(work.posteriors, n_classes) * weight_of(group, i)
-
-        for k in range(n_classes if gradient else 0):
-            each, solved, posterior = model.classes + k, solution(work, k), work.posteriors[k] * weight_of(group, i)
-            add_logit_gradient(model, each, predictors, posterior)
-            counts[k] += posterior
-            if has_tails:
-                each.d_table[TAIL] += posterior * densities[k].by_tail
-            if has_skew:
-                # Completing the square leaves a normal class's gradient, and a part that all people share.
-                other, step = solved_skewness(model, work, k), densities[k].by_lean / densities[k].precision
-                for j in range(size):
-                    solved.factors[j] -= step * other.factors[j]
-                by_spread[k] += posterior * (splat(2) * densities[k].by_spread + step * densities[k].by_lean)
-                add_skewness_gradient(model, each, group, solved, posterior * densities[k].by_lean, r)
-            posterior *= densities[k].precision
-            add_mean_gradient(model, each, group, solved, work.row, posterior, q)
-            add_distance_gradient(each.covariance, group, solved, solved, posterior, r)
+            for i in range(count):
+                member = members + i * n_classes + k
+                skew_t_density(
+                    model.classes + k, group.n_waves, member.distance, member.lean, shrinks[k], has_tails, has_skew,
+                    &member.density,
+                )
+        for i in range(count):
+            member = members + i * n_classes
+            for k in range(n_classes):
+                work.posteriors[k] = member[k].posterior + member[k].density.log
+            total += normalise(work.posteriors, n_classes) * weight_of(group, first + i)
+            for k in range(n_classes):
+                member[k].posterior = work.posteriors[k] * weight_of(group, first + i)
+                counts[k] += member[k].posterior
+        for i in range(count if gradient else 0):
+            for k in range(n_classes):
+                add_member_gradient(
+                    model, model.classes + k, group, work.row + i * group.width, members + i * n_classes + k,
+                    solved_error(model, work, i, k), solved_skewness(model, work, k), by_spread + k,
+                    has_tails, has_skew, q, r,
+                )
 
     for k in range(n_classes - 1 if gradient else -1, -1, -1):
         each, other = model.classes + k, solved_skewness(model, work, k)

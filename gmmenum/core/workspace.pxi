@@ -1,7 +1,7 @@
 # The scratch memory of one thread.
 
 cdef struct Workspace:
-    vec* row
+    vec* row  # room for HALF_TILE of them
     vec* error
     vec* posteriors  # (n_classes,)
     vec* coefficients  # (n_classes, most_features)
@@ -14,17 +14,17 @@ cdef struct Workspace:
 
 
 cdef int build_workspace(Workspace* work, Arena arena, Model* model, Sample sample) except -1:
-    cdef int width = sample.most_width, q = model.n_factors, per_class = max(width * sample.has_products, q, 3)
-    cdef int table = model.n_classes * (sample.most_features + q * (q + 1)) + q * width
+    cdef int width = sample.most_width, q = model.n_factors, per_class = max(width * sample.has_products, q, 1 + HALF_TILE)
+    cdef int table = model.n_classes * (sample.most_features + q * (q + 1)) + (q + 1) * width
     work.solution_size, work.n_factors = sample.most_waves + q, q
-    work.row = arena.vectors(2 * width + model.n_classes * (1 + BLOCK) + 2 * table + per_class * width)
-    work.error = work.row + width
+    work.row = arena.vectors((HALF_TILE + 1) * width + model.n_classes * (1 + BLOCK) + 2 * table + per_class * width)
+    work.error = work.row + HALF_TILE * width
     work.posteriors = work.error + width
     work.tiles = work.posteriors + model.n_classes
     work.coefficients = work.tiles + model.n_classes * BLOCK
     work.sums = work.coefficients + table
     work.unit_errors = work.sums + table
-    work.solutions = arena.vectors((1 + model.n_classes * per_class) * work.solution_size)
+    work.solutions = arena.vectors((2 + model.n_classes * per_class) * work.solution_size)
     work.factors = arena.vectors(2 * model.n_classes * MOST_FACTORS)
     return 0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log
 
 import numpy as np
@@ -11,7 +12,7 @@ from gmmenum.errors import InputError
 from gmmenum.estimation.identification import check_identified
 from gmmenum.estimation.maximum import Maximum, best_maximum, made_finite, one_class_maximum, people_set_apart, twins
 from gmmenum.estimation.one_class import fit_one_class
-from gmmenum.estimation.optimise import ROUGH, Starts
+from gmmenum.estimation.optimise import ROUGH, OptimiserSettings, Starts
 from gmmenum.estimation.problem import Problem
 from gmmenum.estimation.search import DEFAULT_STARTS, NO_GAIN, Search, leaders, needs_double, round_size, rounds_for
 from gmmenum.estimation.starts import Proposer
@@ -61,29 +62,31 @@ def is_settled(search: Search, parent_merit: float, least_rounds: int) -> bool:
 class ModelSequence:
     """Each count's search starts from the best solution so far with one class fewer."""
 
-    def __init__(self, problem: Problem, seed: int) -> None:
-        self.problem, self.seed = problem, [seed, MODELS.index(problem.spec.model)]
+    def __init__(self, problem: Problem, seed: int, settings: OptimiserSettings = ROUGH) -> None:
+        self.problem, self.settings, self.seed = problem, settings, [seed, MODELS.index(problem.spec.model)]
         self.maxima = {1: one_class_maximum(problem, fit_one_class(problem))}
         self.searches: dict[int, Search] = {}
-        self._proposer: Proposer | None = None
+
+    @cached_property
+    def proposer(self) -> Proposer:
+        return Proposer(self.problem)
 
     def rows(self, count: int) -> Floats:
         return self.problem.layout(count).rows(self.maxima[count].point)
 
-    def _best_so_far(self, count: int) -> tuple[Floats, float]:
+    def best_so_far(self, count: int) -> tuple[Floats, float]:
         if count == 1:
             return self.rows(1), self.maxima[1].merit
-        (parent, merit), runs = self._best_so_far(count - 1), self.searches[count].runs
+        (parent, merit), runs = self.best_so_far(count - 1), self.searches[count].runs
         if runs.best_merit > merit + NO_GAIN:
             return self.problem.layout(count).rows(runs.points[runs.merits.argmax()]), runs.best_merit
         return twins(self.problem, parent), merit
 
     def explore(self, count: int) -> None:
         """One more round at this count."""
-        self._proposer = self._proposer or Proposer(self.problem)
         if count not in self.searches:
-            self.searches[count] = Search(self.problem, count, [*self.seed, count, 0])
-        self.searches[count].explore(*self._best_so_far(count - 1), self._proposer)
+            self.searches[count] = Search(self.problem, count, [*self.seed, count, 0], self.settings)
+        self.searches[count].explore(*self.best_so_far(count - 1), self.proposer)
 
     def search(self, most_classes: int, n_starts: int, progress: Callable[[int, float], None]) -> None:
         """Every count gets a round before any gets another, so that more starts only ever add to fewer."""
@@ -93,7 +96,7 @@ class ModelSequence:
                 self.explore(count)
                 progress(count, round_size(number) / sum(map(round_size, range(n_rounds))))
         while unsettled := [
-            k for k in counts if not is_settled(self.searches[k], self._best_so_far(k - 1)[1], n_rounds)
+            k for k in counts if not is_settled(self.searches[k], self.best_so_far(k - 1)[1], n_rounds)
         ]:
             for count in unsettled:
                 self.explore(count)
@@ -110,7 +113,7 @@ class ModelSequence:
 
     def always_collapses(self) -> bool:
         """Whether two classes gain much, but only by a vanishing variance."""
-        if 2 not in self.searches or self._best_so_far(2)[1] > self.maxima[1].merit + NO_GAIN:
+        if 2 not in self.searches or self.best_so_far(2)[1] > self.maxima[1].merit + NO_GAIN:
             return False
         runs = self.searches[2].runs
         return bool((runs.logliks[~runs.too_small] > self.maxima[1].loglik + 10).any())

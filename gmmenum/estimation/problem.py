@@ -47,14 +47,22 @@ class Problem:
             data.weights,
             data.time_varying.shape[1] + (spec.transform == "estimated"),
             # Factor scores serve class covariances better.
-            products=bool(others - {"covariance"}) and not spec.family.features,
+            products=not spec.family.is_integrated
+            and (not others if spec.family.features else bool(others - {"covariance"})),
         )
         self._varying = data.time_varying / standard.varying_scales
         self._outcomes, self._samples = data.values, dict[bool, Any]()
 
     def with_outcomes(self, outcomes: Floats) -> "Problem":
         """The same people and model with other outcomes, such as a bootstrap draw."""
-        other = copy(self)
+        other, data = copy(self), self.standard.data
+        if self.spec.family.is_integrated and not (
+            self.grouping.covariates.size or self._varying.size or data.is_survey
+        ):
+            # People in a group are then interchangeable, and the core is quicker when neighbours are alike.
+            groups = np.arange(len(self.grouping.sizes)).repeat(self.grouping.sizes[:, 0])
+            signature = np.add.reduceat(outcomes * np.sqrt(data.waves + 2) * np.sign(self.standard.scale), data.firsts)
+            outcomes = outcomes[data.visits_of(np.lexsort([signature.round(9), groups]))]
         other._outcomes, other._samples = outcomes, {}
         return other
 
@@ -75,7 +83,7 @@ class Problem:
         per_visit = (
             self.n_rough_nodes**self.spec.n_random * 8
             if self.spec.family.is_integrated
-            else 1 + 2 * bool(self.spec.family.features)
+            else 1 + 4 * bool(self.spec.family.features)
         )
         return self.n_visits * per_visit + self.n_people * self.layout(1).n_covariates
 

@@ -8,7 +8,7 @@ from gmmenum.model.parameters import Floats
 NODE_COUNTS = (3, 4, 5, 7, 9, 12, 16, 22, 30, 42, 60, 90)  # for each random factor
 MOST_NODES = 11_000
 ACCURACY = 0.02  # of a reported log-likelihood
-ROUGH_LOSS = 0.05  # how far below the maximum a rough rule may lead the optimiser
+ROUGH_LOSS = 0.5  # how far below the maximum a rough rule may lead the optimiser
 
 
 def refine(problem: Problem, n_classes: int, point: Floats, n_nodes: int) -> tuple[float, float, int]:

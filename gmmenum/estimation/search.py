@@ -19,7 +19,6 @@ NO_GAIN = 0.005  # two classes that have not quite met can still show this much
 ROUNDS = (16, 48, 80, 128, 128)  # starts; later rounds are like the last
 DEFAULT_STARTS = sum(ROUNDS)
 N_LEADERS = 8
-PATIENT = replace(ROUGH, most_passes=400)
 
 
 def round_size(number: int) -> int:
@@ -45,10 +44,10 @@ def needs_double(problem: Problem, rows: Floats) -> bool:
 
 
 class Search:
-    def __init__(self, problem: Problem, n_classes: int, seed: list[int]) -> None:
+    def __init__(self, problem: Problem, n_classes: int, seed: list[int], settings: OptimiserSettings = ROUGH) -> None:
         self.problem, self.n_classes, self.seed, self.layout = problem, n_classes, seed, problem.layout(n_classes)
         self.runs = Runs(np.empty((0, self.layout.n_parameters)), *(np.empty(0, kind) for kind in "d?d?"))
-        self.n_rounds = 0
+        self.settings, self.n_rounds = settings, 0
         self._effort = np.empty(0, np.intp)  # 1 once a run has been seen through, 2 once polished
 
     def explore(self, parent: Floats, incumbent: float, proposer: Proposer) -> None:
@@ -61,19 +60,22 @@ class Search:
             chosen = self.layout.rows(best)[np.sort((len(best) * rng.random(n_varied) ** 2).astype(int))]
             rows = np.concatenate([rows, proposer.replace_class(chosen, rng)])
         self.n_rounds += 1
-        self.add(Starts.from_rows(self.problem, rows, needs_double(self.problem, parent)), ROUGH, incumbent)
+        self.add(Starts.from_rows(self.problem, rows, needs_double(self.problem, parent)), self.settings, incumbent)
         self.settle(incumbent)
 
     def add(self, starts: Starts, settings: OptimiserSettings, incumbent: float) -> None:
         runs = optimise(self.problem, self.n_classes, starts, settings, max(self.runs.best_merit, incumbent))
         self.runs += runs
-        self._effort = np.concatenate([self._effort, runs.converged & (settings.tolerance <= ROUGH.tolerance)])
+        self._effort = np.concatenate([self._effort, runs.converged & (settings.tolerance <= self.settings.tolerance)])
 
     def settle(self, incumbent: float = -np.inf) -> None:
         """The best run may be on its way to collapse, or to a threshold. See it through, and the next, in turn."""
+        patient = replace(self.settings, most_passes=400)
         while self.runs.best_merit > incumbent and not self._effort[self.runs.merits.argmax()]:
-            rivals = self.runs.merits > self.runs.merits[self._effort > 0].max(initial=incumbent)
-            self._continue(leaders(np.where(rivals, self.runs.merits, -np.inf), 2 * N_LEADERS), PATIENT, 1)
+            rivals = (self.runs.merits >= self.runs.merits[self._effort > 0].max(initial=incumbent)) & (
+                self._effort == 0
+            )
+            self._continue(leaders(np.where(rivals, self.runs.merits, -np.inf), 2 * N_LEADERS), patient, 1)
 
     def polish(self) -> None:
         """Finish the leaders in double precision."""

@@ -54,6 +54,10 @@ class Family:
         """The outcomes roughly on the scale of the linear predictor; and the noise variance that the family implies."""
         return values, 0.0
 
+    def noise(self, values: Values, predictor: Floats) -> Floats | float:
+        """The variance that the family itself adds about this linear predictor, on that scale."""
+        return 0.0
+
     def starts(self, values: Floats, n_random: int, count: int) -> Floats:
         """(count, len(raw)), for one class."""
         return np.empty((count, 0))

@@ -53,6 +53,9 @@ class Counts(Family):
         logs = np.log(values + min(values.mean(), 1) / 2)
         return logs - np.log(np.exp(logs).mean() / values.mean()), float(1 / values.mean())
 
+    def noise(self, values: Values, predictor: Floats) -> Floats | float:
+        return np.log1p(np.exp(-predictor.clip(-30, 30)) + (values["dispersion"][0] if self.has_dispersion else 0))
+
     def starts(self, values: Floats, n_random: int, count: int) -> Floats:
         return np.tile([0.6] * self.has_dispersion + [0.5] * self.has_zeros, (count, 1))
 

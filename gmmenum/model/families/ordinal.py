@@ -60,6 +60,9 @@ class Ordinal(Family):
         ends, middles = self._cut_points(values)
         return 1.5 * (middles[np.searchsorted(self.grades, values)] - ends[0]), np.pi**2 / 3
 
+    def noise(self, values: Values, predictor: Floats) -> Floats | float:
+        return np.pi**2 / 3
+
     def starts(self, values: Floats, n_random: int, count: int) -> Floats:
         return np.tile(np.log(1.5 * np.diff(self._cut_points(values)[0])), (count, 1))
 

@@ -1,0 +1,1 @@
+"""Are the classes real? The count under freer models within classes."""
