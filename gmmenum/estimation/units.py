@@ -19,7 +19,9 @@ def user_parameters(layout: Layout, rows: Floats, origin: float) -> Parameters:
     else:
         moved = spec.basis.shift(standard.origin, origin)
         to_factors, trend = moved @ to_factors, moved @ trend
-    to_random, per_unit = to_factors[..., : spec.n_random], standard.whitening.T[: len(shift)]
+    # The basis is triangular only up to rounding, which would give a fixed factor a variance.
+    to_random = to_factors[..., : spec.n_random] * (np.arange(spec.n_factors) < spec.n_random)[:, None]
+    per_unit = standard.whitening.T[: len(shift)]
     cholesky, logits = to_random @ parts["cholesky"], parts["logits"] - parts["logits"][..., -1:, :]
     means = parts["means"] + layout.mean_offset - parts["effects"] @ shift
     blocks |= {
