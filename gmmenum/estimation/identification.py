@@ -21,6 +21,8 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
         raise InputError(
             "Too few of the observed times lie between the knots to tell their pieces apart. Use fewer --knots."
         )
+    if spec.autocorrelated and data.n_visits.max() < 2:
+        raise InputError("--autocorrelated needs people who were seen more than once, and here nobody was.")
     if not _variances_identified(data, spec):
         what = "the residual variances" + " and their autocorrelation" * spec.autocorrelated
         remedy = (
@@ -51,6 +53,29 @@ def check_identified(data: Observations, spec: Spec, wave_names: Sequence[str]) 
                 f"{model} cannot estimate the covariates' effects on {name}: among the {len(rows)} people seen "
                 f"then, a covariate is constant or follows from the others. Use {remedy} or leave out that wave."
             )
+    if on_waves.size and data.time_varying.size and _follow_from_covariates(data, on_waves):
+        raise InputError(
+            "DE-GMM cannot estimate the time-varying effects: at each wave, a time-varying covariate follows from the "
+            "covariates, whose direct effects take its place. Use --model u,gp or leave one of them out."
+        )
+
+
+def _follow_from_covariates(data: Observations, covariates: Floats) -> bool:
+    """Whether some combination of the time-varying covariates is linear in these, wave by wave."""
+    left = (data.time_varying - data.time_varying.mean(axis=0)) / data.time_varying.std(axis=0)
+    terms = np.column_stack([(covariates - covariates.mean(axis=0)) / covariates.std(axis=0), np.ones(len(data))])
+    for wave in range(data.n_waves):
+        seen = data.waves == wave
+        left[seen] -= terms[data.person[seen]] @ np.linalg.lstsq(terms[data.person[seen]], left[seen])[0]
+    return bool(np.linalg.eigvalsh(left.T @ left / len(left))[0] < 1e-12)
+
+
+def free_proportions(data: Observations, spec: Spec) -> float:
+    """The most parameters that the table of an ordinal outcome's patterns can identify. Covariates lift the limit."""
+    has_covariates = data.time_varying.size or (spec.model != "u" and data.n_covariates)
+    if spec.distribution != "ordinal" or data.personal_times or has_covariates:
+        return np.inf
+    return float(len(spec.constants.grades) ** min(data.n_waves, 20) - 1)
 
 
 def _has_full_rank(columns: Floats) -> bool:

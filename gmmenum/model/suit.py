@@ -45,6 +45,11 @@ def suit(spec: Spec, data: Observations) -> Spec:
     check_outcomes(spec, data.values)
     if spec.family.is_integrated and not np.ptp(data.values):
         raise InputError(f"The outcome is {data.values[0]:g} at every visit, so there is nothing to model.")
+    if np.isin(data.values, [each for each in (spec.floor, spec.ceiling) if each is not None]).all():
+        raise InputError(
+            "Every outcome is at --floor or at --ceiling, so nothing sets the scale between them. Use "
+            "--distribution ordinal instead."
+        )
     return spec
 
 
