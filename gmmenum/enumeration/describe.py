@@ -57,7 +57,8 @@ def describe(
             found += [
                 ("boundary", each.note + f" ({each.remedy} avoids that)" * bool(each.remedy)) for each in on_boundary
             ]
-            found += unbounded(layout, rows, posteriors, fit.solution().standard_errors, variables)
+            curves = np.array(fit.curves.means if fit.curves else [])
+            found += unbounded(layout, rows, posteriors, fit.solution().standard_errors, curves, variables)
         if maximum.hits and n_classes > 1:
             pooled = np.tensordot(proportions, layout.growth_covariance(rows), 1)
             singular = bool(np.linalg.eigvalsh(pooled).min(initial=1) < ZERO_VARIANCE * errors.unit**2)

@@ -12,6 +12,7 @@ from gmmenum.model.parameters import Floats, Parameters
 
 ZERO_VARIANCE = 1e-6  # in standard coordinates
 NOBODY = 0.05  # people
+NEAR_END = 0.02  # of the outcome's SD, or of one count or grade if that is less
 
 
 def boundaries(layout: Layout, rows: Floats, estimates: Parameters, variables: Variables) -> Iterator[Boundary]:
@@ -56,12 +57,17 @@ def boundaries(layout: Layout, rows: Floats, estimates: Parameters, variables: V
 
 
 def unbounded(
-    layout: Layout, rows: Floats, posteriors: Floats, errors: Parameters, variables: Variables
+    layout: Layout, rows: Floats, posteriors: Floats, errors: Parameters, curves: Floats, variables: Variables
 ) -> Iterator[tuple[str, str]]:
     """Flags and sentences for the estimates that have no finite maximum, given those that have no standard error."""
-    if layout.spec.family.is_integrated and len(at_end := np.flatnonzero(np.isnan(errors.growth_means).any(axis=1))):
-        which = " and ".join(str(k + 1) for k in at_end)
-        yield "extreme_class", f"class {which} stays at an end of the scale, so its growth means say only that"
+    at_end = _at_an_end(layout, curves)
+    for k in np.flatnonzero(np.isnan(errors.growth_means).any(axis=1) & layout.spec.family.is_integrated):
+        if at_end[k].all():
+            yield "extreme_class", f"class {k + 1} stays at an end of the scale, so its growth means say only that"
+        elif at_end[k].any():
+            yield "extreme_class", f"class {k + 1} reaches an end of the scale, so its growth means are not determined"
+        else:
+            yield "undetermined", f"the data do not determine the growth means of class {k + 1}"
     if errors.class_effects is None or len(rows) == 1:
         return
     undetermined = np.isnan(errors.class_effects).any(axis=0)
@@ -80,6 +86,13 @@ def unbounded(
         )
     if found:
         yield "separated_class", f"{'; '.join(found)}, so those odds ratios give only a direction"
+
+
+def _at_an_end(layout: Layout, curves: Floats) -> Flags:
+    """Where each class's mean outcome is as low or as high as any that was observed."""
+    values = layout.spec.outcome_transform.undo_fixed(layout.standard.data.values)
+    margin = NEAR_END * (values.std() if layout.spec.family.has_residuals else min(values.std(), 1))
+    return (curves < values.min() + margin) | (curves > values.max() - margin)
 
 
 def _levels(covariates: Floats, variables: Variables) -> Iterator[tuple[str, Flags]]:
