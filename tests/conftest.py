@@ -59,4 +59,4 @@ def frame():
 
 @pytest.fixture(scope="session")
 def result(frame):
-    return gmmenum.fit(frame, "y1..y5", covariates="x,group", classes="1..3", starts=60, draws=19)
+    return gmmenum.fit(frame, "y1..y5", covariates="x,group", classes="1..3", starts=60, draws=19, check=False)

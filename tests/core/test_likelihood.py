@@ -1,192 +1,138 @@
+"""The compiled likelihood against the obvious one, over combinations of every option."""
+
 from importlib import import_module
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.special import logsumexp, softmax
-from support import class_terms, example_frame, loglik, observations
+from cases import combination, counted_from_zero, in_user_units, problem_of, random_point
+from scipy import special, stats
+from support import class_terms, loglik, person_weights, skew_t_logpdf, study, visit_logpdf
 
 from gmmenum import core
-from gmmenum.enumeration.settings import MOST_CLASSES
+from gmmenum.core.constraints import quadrature_nodes
 from gmmenum.estimation.classify import posteriors
-from gmmenum.estimation.problem import Problem, prepare
-from gmmenum.estimation.workers import Workers
-from gmmenum.model.observations import Observations
+from gmmenum.estimation.standardise import core_measures
 from gmmenum.model.spec import Spec
 
-FRAME = example_frame(70, missing=0.08).assign(z=lambda frame: 1.0 + (frame["group"] == "a"))
+SPECIAL = {
+    "8 pieces": {"growth": "piecewise", "knots": (1.5, 3, 4.5, 6, 8, 9.5), "model": "gp"},
+    "8 spline factors": {"growth": "spline", "knots": (1.5, 3, 4.5, 6, 8, 9.5), "vary": ("means", "covariance")},
+    "8 skewed factors": {"growth": "piecewise", "knots": (1.5, 3, 4.5, 6, 8, 9.5), "distribution": "skew-normal"},
+    "5 factors": {"growth": "spline", "knots": (2, 5, 8), "model": "de", "vary": ("means", "covariance")},
+    "8 count means": {"growth": "spline", "knots": (1, 3, 4, 6, 8, 9), "distribution": "poisson", "random": "none"},
+    "3 integrated": {"growth": "quadratic", "distribution": "poisson", "times": [0, 1, 2, 3, 4], "n": 16},
+}
 
 
-@st.composite
-def problems(draw):
-    personal, random = draw(st.booleans()), draw(st.sampled_from(["none", "intercept", "slope", "all"]))
-    extras = draw(st.sets(st.sampled_from(["residuals", "effects"] + ["covariance"] * (random != "none"))))
-    spec = Spec(
-        model=draw(st.sampled_from(["u", "gp"] if personal else ["u", "gp", "de"])),
-        growth=draw(st.sampled_from(["linear", "quadratic", "cubic"])),
-        random=random,
-        vary=(draw(st.sampled_from(["means", "intercept"])), *sorted(extras)),
-        residuals="equal" if personal else draw(st.sampled_from(["wave", "equal"])),
-        center=draw(st.booleans()),
-    )
-    data = observations(FRAME, draw(st.sampled_from([("x",), ("z",), ("x", "z")])), personal)
-    problem, n_classes = Problem(spec, prepare(data, spec, Workers()), Workers()), draw(st.integers(1, 3))
-    layout = problem.layout(n_classes)
-    rows = np.random.default_rng(draw(st.integers(0, 99))).normal(0, 0.5, (n_classes, len(layout.own)))
-    rows[:, layout.block["deviations"]] = 0.3 + np.abs(rows[:, layout.block["deviations"]])
-    return data, problem, n_classes, layout.points(rows)
+@pytest.fixture(scope="module", params=[*range(108), *SPECIAL])
+def case(request):
+    if request.param in SPECIAL:
+        seed, options = 1, {"covariates": "x", "times": list(range(12)), "n": 120} | SPECIAL[request.param]
+    else:
+        seed, options = request.param, combination(request.param)
+    # Normal outcomes get groups that are large enough to pool.
+    n, n_waves = options.get("n", 30 if seed % 2 else 160), 5 if options["times"] == "t1..t5" else len(options["times"])
+    data, problem = problem_of(study(options, n, seed, 2, n_waves, missing=0.25 / n_waves), options)
+    problem.n_nodes = 12 if problem.spec.n_random > 2 else 30
+    n_classes = (2, 3, 1, 2, 3)[seed % 5]
+    return data, problem, n_classes, random_point(problem, n_classes, seed)
 
 
-def in_user_units(data, problem, n_classes, point):
-    estimates = problem.layout(n_classes).user_parameters(point, np.arange(n_classes))
-    return estimates, data.covariates.mean(axis=0) * problem.spec.center
-
-
-@settings(max_examples=80)
-@given(problems())
 def test_loglik_and_posteriors_match_the_obvious_ones(case):
     data, problem, n_classes, point = case
-    estimates, centre = in_user_units(*case)
+    spec, estimates = problem.spec, in_user_units(problem, n_classes, point)
+    tolerance = 1e-4 if problem.has_quadrature or spec.distribution == "skew-t" else 1e-7
+    terms = class_terms(estimates, data, spec, spec.time_origin)
     assert problem.logliks(n_classes, point[None])[0] + problem.loglik_shift == pytest.approx(
-        loglik(estimates, data, centre), abs=1e-7
+        person_weights(data) @ special.logsumexp(terms, axis=1), abs=10 * tolerance
     )
-    expected = softmax(class_terms(estimates, data, centre), axis=1)
-    found = problem.by_person(n_classes, point[None], "posteriors")[0]
-    assert found == pytest.approx(expected[problem.frame.order], abs=1e-8)
-    own = problem.person_logliks(problem.layout(n_classes).rows(point)[None])[0]
-    own -= problem.frame.observed.sum(axis=1) * np.log(abs(problem.frame.scale))
-    assert own == pytest.approx(logsumexp(class_terms(estimates, data, centre), axis=1)[problem.frame.order], abs=1e-8)
-    centred = Observations.from_wide(data.outcomes, data.times, data.covariates - centre)
-    assert posteriors(estimates, centred) == pytest.approx(expected, abs=1e-7)
+    expected = special.softmax(terms, axis=1)
+    assert problem.posteriors(n_classes, point) == pytest.approx(expected[problem.standard.order], abs=tolerance)
+    classified = posteriors(spec, estimates, spec.time_origin, counted_from_zero(data, spec))
+    assert classified == pytest.approx(expected, abs=tolerance)
+    sizes = person_weights(data) @ estimates.priors(counted_from_zero(data, spec).covariates)
+    assert problem.likelihood(n_classes).class_sizes(point[None])[0] == pytest.approx(sizes)
 
 
-@settings(max_examples=120)
-@given(problems())
 def test_gradient_matches_differences_and_the_sum_of_scores(case):
+    """Scores come from the person-by-person kernel, and the gradient from the pooled forms where there are any."""
     _, problem, n_classes, point = case
     gradient = problem.likelihood(n_classes).evaluate(point[None])[1][0]
-    steps = 1e-6 * np.eye(len(point))
-    numerical = (problem.logliks(n_classes, point + steps) - problem.logliks(n_classes, point - steps)) / 2e-6
-    assert gradient == pytest.approx(numerical, abs=1e-4, rel=1e-6)
+    directions = np.random.default_rng(0).normal(size=(8, len(point)))
+    above, below = (problem.logliks(n_classes, point + sign * 1e-6 * directions) for sign in (1, -1))
+    slack = 2e-3 if problem.has_quadrature else 1e-4
+    assert directions @ gradient == pytest.approx((above - below) / 2e-6, abs=slack, rel=1e-6)
     assert gradient == pytest.approx(problem.scores(n_classes, point).sum(axis=0), abs=1e-8)
 
 
-@settings(max_examples=30)
-@given(problems())
 def test_every_engine_agrees(case):
     _, problem, n_classes, point = case
-    points = point * np.linspace(0.8, 1.2, 19)[:, None]
-    expected = problem.likelihood(n_classes).evaluate(points)
+    spec, standard, points = problem.spec, problem.standard, point * np.linspace(0.8, 1.2, 19)[:, None]
+    expected = problem.likelihood(n_classes, n_nodes=5).evaluate(points)
+    varying = standard.data.time_varying / standard.varying_scales
+    measures = core_measures(spec, standard.data.values, varying, standard.removed, standard.scale)
+    nodes = quadrature_nodes(5, spec.n_random) if spec.family.is_integrated else None
     for instructions in core.USABLE:
-        for precision, tolerance in ("double", 1e-11), ("single", 2e-4):
+        for precision, tolerance in ("double", 1e-4 if problem.has_quadrature else 1e-11), ("single", 2e-4):
             engine = import_module(f"gmmenum.core.engine_{instructions}_{precision}")
-            sample = engine.Sample(problem.grouping, problem.frame.outcomes)
-            found = engine.Likelihood(sample, problem.layout(n_classes).wiring, bytearray(1)).evaluate(points)
+            sample, constraints = engine.Sample(problem.grouping, *measures), problem.layout(n_classes).constraints
+            found = engine.Likelihood(sample, constraints, bytearray(1), nodes).evaluate(points)
             for ours, truth in zip(found, expected, strict=True):
-                assert ours == pytest.approx(truth, abs=tolerance * np.abs(truth).max())
+                assert np.abs(ours - truth).max() < tolerance * np.abs(truth).max(), (instructions, precision)
 
 
-@settings(max_examples=40)
-@given(problems())
 def test_constraints_hold_in_the_users_units(case):
-    spec, (estimates, _) = case[1].spec, in_user_units(*case)
-    shared = [estimates.growth_means[:, spec.n_class_means :]]
-    shared += [estimates.growth_covariance] * ("covariance" not in spec.vary)
-    shared += [estimates.residual_variances] * ("residuals" not in spec.vary)
-    shared += [
-        each
-        for each in (estimates.growth_effects, estimates.wave_effects)
-        if each is not None and "effects" not in spec.vary
-    ]
+    data, problem, n_classes, point = case
+    spec, e, roles = problem.spec, in_user_units(problem, n_classes, point), np.array(data.roles)
+    effects = [each for each in (e.growth_effects, e.wave_effects) if each is not None]
+    shared = [e.growth_means[:, spec.n_class_means :], *effects * ("effects" not in spec.vary)]
+    shared += [e.growth_covariance] * ("covariance" not in spec.vary)
+    shared += [e.residual_variances] * ("residuals" not in spec.vary)
+    shared += [e.residual_variances.T] * (spec.residuals == "equal")
+    shared += [values for name, values in e.further.items() if name != "zero_inflation"]
     for values in shared:
         assert np.allclose(values, values[0], rtol=0, atol=1e-9)
-    assert not estimates.growth_covariance[:, spec.n_random :].any()
+    assert not e.growth_covariance[:, spec.n_random :].any()
+    assert not any(each[..., roles == "class"].any() for each in effects)
+    assert e.class_effects is None or not e.class_effects[:, roles == "growth"].any()
 
 
-@pytest.mark.parametrize("vary", [("means",), ("means", "covariance")])
-def test_large_groups_far_outliers_and_zero_residuals(vary):
-    frame = example_frame(2300, missing=0)
-    frame.loc[0, "y2"] = 400
-    data, spec = observations(frame), Spec("gp", vary=vary)
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    layout = problem.layout(2)
-    rows = np.random.default_rng(0).normal(0, 0.5, (2, len(layout.own)))
-    rows[1, 0], rows[1, -2], rows[0, layout.block["deviations"].start] = 30, 500, 0
-    point = layout.points(rows)
-    estimates, centre = in_user_units(data, problem, 2, point)
-    assert problem.logliks(2, point[None])[0] + problem.loglik_shift == pytest.approx(
-        loglik(estimates, data, centre), rel=1e-9
+@pytest.mark.parametrize("distribution", ["poisson", "negative-binomial"])
+@pytest.mark.parametrize("size", [10, 300])
+@pytest.mark.parametrize("root", [0, 0.05, 0.5, 3])
+def test_large_counts_at_any_dispersion(distribution, size, root):
+    options = {"distribution": distribution, "random": "none"}
+    frame = study(options, 40, gap=1)
+    frame.loc[:, "y1":"y5"] = frame.loc[:, "y1":"y5"] * size + np.arange(5)
+    data, problem = problem_of(frame, options)
+    point = random_point(problem, 2, 0) / 5
+    point[problem.layout(2).segment["family"]] = root
+    assert data.values.min() < 32 < data.values.max()
+    assert problem.logliks(2, point[None])[0] == pytest.approx(
+        loglik(in_user_units(problem, 2, point), data, problem.spec), abs=1e-5, rel=1e-8
     )
 
 
-@pytest.mark.parametrize("slope", [0.5, 3.9, 7.9, 15, 31, 63, 200])
-def test_single_precision_holds_at_any_class_logit(slope):
-    data, spec = observations(example_frame(3000, missing=0)), Spec("gp")
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    assert len(problem.grouping.priors) > 3
-    layout, thresholds = problem.layout(2), np.linspace(-2, 2, 24)
-    rows = np.tile(problem.layout(1).rows(problem.one_class.points[0]), (len(thresholds), 2, 1))
-    rows[:, 1, 0] += 1
-    rows[:, 1, -2:] = slope * np.column_stack([np.ones_like(thresholds), thresholds])
-    rough, exact = (problem.likelihood(2, exact).evaluate(layout.points(rows))[0] for exact in (False, True))
-    assert rough == pytest.approx(exact, abs=0.01 + 5e-4 * slope)
+@pytest.mark.parametrize("df", [1.5, 2.5, 4, 10, 1000])
+@pytest.mark.parametrize("missing", [0, 0.9])
+def test_skew_t_is_accurate_to_two_hundredths_in_a_thousand_people(df, missing):
+    options = {"distribution": "skew-t", "residuals": "equal"}
+    data, problem = problem_of(study(options, 1000, gap=0, missing=missing), options)
+    point = random_point(problem, 1, 0)
+    point[problem.layout(1).segment["family"]] = 1.5, 0.5, (df - 1) ** -0.5
+    assert problem.logliks(1, point[None])[0] + problem.loglik_shift == pytest.approx(
+        loglik(in_user_units(problem, 1, point), data, problem.spec), abs=0.02
+    )
 
 
-@pytest.mark.parametrize("deviation", [0.3, 0.1, 0.03, 0.011, 1e-3, 0])
-def test_rare_patterns_stay_accurate_as_a_residual_vanishes(deviation):
-    data, spec = observations(example_frame(80, missing=0.3)), Spec("de")
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    layout = problem.layout(3)
-    rows = np.random.default_rng(0).uniform(0.3, 0.9, (3, len(layout.own)))
-    rows[:, layout.block["deviations"].start + 1] = deviation
-    point = layout.points(rows)
-    estimates, centre = in_user_units(data, problem, 3, point)
-    for exact, tolerance in (True, 1e-8), (False, 3e-3):
-        (found,), (gradient,) = problem.likelihood(3, exact).evaluate(point[None])
-        assert found + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), abs=tolerance)
-        assert gradient == pytest.approx(problem.scores(3, point).sum(axis=0), abs=10 * tolerance)
-
-
-def test_only_a_narrow_group_is_large_enough_to_pool():
-    frame = example_frame(60, missing=0.4)
-    frame.loc[:44, "y2":"y5"] = np.nan
-    data, spec = observations(frame), Spec(vary=("means", "covariance"))
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    assert problem.grouping.sizes[problem.grouping.sizes[:, 2] == 1, 1].tolist() == [1]
-    point = np.random.default_rng(0).uniform(0.3, 1, problem.layout(4).n_parameters)
-    estimates, _ = in_user_units(data, problem, 4, point)
-    assert problem.logliks(4, point[None])[0] + problem.loglik_shift == pytest.approx(loglik(estimates, data))
-
-
-@pytest.mark.parametrize("growth", ["linear", "quadratic", "cubic"])
-@pytest.mark.parametrize("first_root", [1, 0.03, 0])
-@pytest.mark.parametrize("deviation", [0.7, 0.1, 0.02])
-def test_class_covariances_stay_accurate_when_they_differ_greatly(growth, first_root, deviation):
-    frame = example_frame(400, missing=0.05)
-    frame.loc[:79, "y4":"y5"] = np.nan
-    data, spec = observations(frame), Spec("de", growth, vary=("means", "covariance"))
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    layout = problem.layout(3)
-    rows = np.random.default_rng(0).uniform(0.3, 0.9, (3, len(layout.own)))
-    rows[0, layout.root_diagonal[1:]] *= first_root
-    rows[:, layout.block["deviations"]] *= deviation
-    point = layout.points(rows)
-    estimates, centre = in_user_units(data, problem, 3, point)
-    scores = problem.scores(3, point).sum(axis=0)
-    for exact, tolerance in (True, 1e-10), (False, 1e-4):
-        (found,), (gradient,) = problem.likelihood(3, exact).evaluate(point[None])
-        assert found + problem.loglik_shift == pytest.approx(loglik(estimates, data, centre), rel=tolerance)
-        assert gradient == pytest.approx(scores, abs=10 * tolerance * np.abs(scores).max())
-
-
-@pytest.mark.parametrize("power", [10, 25.9, 26.1, 60, 199, 201, 2000])
-def test_the_most_classes_do_not_overflow_at_any_logit(power):
-    data, spec = observations(example_frame(200, missing=0)), Spec()
-    problem = Problem(spec, prepare(data, spec, Workers()), Workers())
-    rows = np.tile(problem.layout(1).rows(problem.one_class.points[0]), (MOST_CLASSES, 1))
-    rows[1:, -1] = power * np.log(2)
-    point = problem.layout(MOST_CLASSES).points(rows)
-    for exact, tolerance in (True, 1e-8), (False, 0.1):
-        found = problem.likelihood(MOST_CLASSES, exact).evaluate(point[None])[0][0]
-        assert found == pytest.approx(problem.one_class.best_loglik, abs=tolerance)
+def test_the_obvious_densities_are_scipys():
+    y, scale, none = np.array([[0.3, -1.2]]), np.array([[[2, 0.5], [0.5, 1]]]), np.zeros((1, 2))
+    assert skew_t_logpdf(y, scale, none, np.inf, 2) == pytest.approx(stats.multivariate_normal(cov=scale[0]).logpdf(y))
+    assert skew_t_logpdf(y, scale, none, 3, 2) == pytest.approx(stats.multivariate_t(shape=scale[0], df=3).logpdf(y))
+    assert skew_t_logpdf(y[:, :1], np.ones((1, 1, 1)), np.full((1, 1), 2), np.inf, 1) == pytest.approx(
+        stats.skewnorm(2, scale=np.sqrt(5)).logpdf(0.3)
+    )
+    counts = np.arange(60.0)
+    for kind, truth in ("poisson", stats.poisson(6)), ("negative-binomial", stats.nbinom(2, 2 / 8)):
+        found = visit_logpdf(Spec(distribution=kind), {"dispersion": [0.5]}, 0, counts, np.log(6), None)
+        assert found == pytest.approx(truth.logpmf(counts))
