@@ -38,6 +38,9 @@ def boundaries(layout: Layout, rows: Floats, estimates: Parameters, variables: V
             if none
             else f"{' and '.join(factors)} are perfectly correlated"
         )
+        if "skewness" in estimates.further:
+            # The skewed part still varies, and would go with any factor that was fixed.
+            what, remedy = f"{what} apart from the skewed part", shared
         yield Boundary("", f"the {what}{where}", remedy)
     for where, shared, variances in by_class(layout.residual_variances(rows), "residuals"):
         if waves := np.flatnonzero(variances < layout.floors + layout.vanished).tolist():

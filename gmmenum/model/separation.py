@@ -26,6 +26,8 @@ def separation(
     first, second = np.triu_indices(len(proportions), 1)
     gaps = estimates.growth_means[first] - estimates.growth_means[second]
     growth = np.tensordot(proportions, estimates.growth_covariance, 1)
+    if "skewness" in estimates.further:
+        growth = growth + (1 - 2 / np.pi) * np.outer(estimates["skewness"][0], estimates["skewness"][0])
 
     def least(precision: Floats) -> float:
         size = len(precision)
