@@ -7,6 +7,7 @@ from support import class_terms, described, free_values, person_weights, quick, 
 
 from gmmenum.enumeration.criteria import choice
 from gmmenum.enumeration.fits import Blrt, Fit
+from gmmenum.enumeration.mediation import mediation_test
 from gmmenum.enumeration.settings import Settings
 from gmmenum.model.spec import Spec
 
@@ -57,6 +58,12 @@ def test_mediation_in_a_survey_is_walds_test_that_the_effects_lie_on_a_line():
     wald = bends @ np.linalg.solve(influence @ influence.T, bends)
     assert (fit.mediation.wald, fit.mediation.df) == (True, 3)
     assert (fit.mediation.lr, fit.mediation.p) == pytest.approx((wald, stats.chi2.sf(wald, 3)), rel=2e-3)
+
+
+def test_there_is_no_mediation_test_where_de_fits_worse_than_gp():
+    gp = Fit("gp", 2, 16, Spec(), 100, -500.0)
+    assert mediation_test(Fit("de", 2, 19, Spec(), 100, -504.0), gp, None, None) is None
+    assert mediation_test(Fit("de", 2, 19, Spec(), 100, -500.001), gp, None, None).p == 1
 
 
 def with_ps(*ps, first=1):

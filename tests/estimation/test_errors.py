@@ -80,6 +80,13 @@ def test_a_variance_on_the_boundary_is_named_and_has_no_standard_error():
     assert np.isnan(fit.standard_errors.residual_variances[0]).tolist() == [True, False, False, False, False]
 
 
+def test_a_factor_that_is_all_skew_is_not_said_to_have_no_variance():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.exponential(3, (300, 1)) + rng.normal(size=(300, 5)), columns=WAVES)
+    (fit,) = quick(frame, classes=1, distribution="skew-normal", random="intercept").analysis.fits
+    assert fit.notes == ["the intercept variance is 0 apart from the skewed part"]
+
+
 @pytest.mark.parametrize(
     ("options", "block", "note"),
     [

@@ -81,6 +81,16 @@ def test_curves_are_the_means_of_large_draws(fitted):
         assert_mean_zero((own - curve)[~np.isnan(own).any(axis=1)])
 
 
+@pytest.mark.parametrize("options", [{}, {"autocorrelated": True}, {"distribution": "skew-normal"}], ids=named)
+def test_separation_is_the_distance_between_the_classes_draws(options):
+    analysis = quick(study(options, missing=0), classes=2, **options).analysis
+    data, classes = drawn(analysis, 40_000)
+    first, second = (data.by_wave(data.values)[classes == k] for k in range(2))
+    gap = first.mean(axis=0) - second.mean(axis=0)
+    distance = np.sqrt(gap @ np.linalg.solve(np.cov(first.T), gap))
+    assert analysis.fits[0].separation.outcomes == pytest.approx(distance, rel=0.02)
+
+
 @pytest.mark.parametrize("options", [{"growth": "free"}, {"growth": "spline", "random": "slope"}], ids=named)
 @pytest.mark.parametrize("model", ["gp", "de"])
 def test_curves_lie_at_the_average_covariates(options, model):
