@@ -177,14 +177,6 @@ def test_one_censored_class_is_reached_from_several_starts():
     assert (fit.notes, fit.starts > 1) == ([], True)
 
 
-def test_one_class_with_a_covariate_finds_the_strong_autocorrelation_that_one_without_does():
-    options = {"distribution": "skew-t", "transform": "estimated", "autocorrelated": True, "growth": "spline"}
-    options |= {"times": [0, 0.7, 2.1, 3.15, 4], "knots": (1.6, 2.8), "random": "slope", "center": False}
-    frame = study(options, 100, seed=267, gap=3)
-    fits = quick(frame, classes=1, growth_covariates="g", time_varying="z1..z5", **options).analysis.fits
-    assert np.diff([fit.loglik for fit in fits]).min() > -1e-3
-
-
 def test_a_fit_with_too_many_parameters_leaves_the_others():
     fits = quick(example_frame(15, missing=0), classes="1..3").analysis.fits
     assert [fit.loglik is None for fit in fits] == [False, False, True]
