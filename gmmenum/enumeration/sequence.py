@@ -9,7 +9,7 @@ import numpy as np
 
 from gmmenum.enumeration.settings import MOST_PARAMETERS
 from gmmenum.errors import InputError
-from gmmenum.estimation.identification import check_identified
+from gmmenum.estimation.identification import check_identified, free_proportions
 from gmmenum.estimation.maximum import Maximum, best_maximum, made_finite, one_class_maximum, people_set_apart, twins
 from gmmenum.estimation.one_class import fit_one_class
 from gmmenum.estimation.optimise import ROUGH, OptimiserSettings, Starts
@@ -43,6 +43,8 @@ def refusal(data: Observations, spec: Spec, variables: Variables, count: int, ch
         return f"{what}, too many for {len(data):,} people. {remedy}"
     if size > MOST_PARAMETERS:
         return f"{what}, and the limit is {MOST_PARAMETERS:,}. {remedy}"
+    if size > (most := free_proportions(data, spec)):
+        return f"{what}, and the outcome's patterns can identify only {most:.0f}. Use fewer classes or random factors."
     try:
         if check_data:
             check_identified(data, spec, variables.waves)

@@ -53,12 +53,24 @@ def best_maximum(search: Search, parent: Maximum) -> Maximum:
     problem, runs, n_classes = search.problem, search.runs, search.n_classes
     found = None
     if runs.best_merit > parent.merit + NO_GAIN:
-        found = _exact(problem, _maximum(n_classes, runs[[runs.merits.argmax()]], len(runs), search.hits()))
+        found = _exact(problem, _maximum(n_classes, _plainest(search), len(runs), search.hits()))
     if found is None or found.loglik < parent.loglik + NO_GAIN:
         point = search.layout.points(twins(problem, problem.layout(n_classes - 1).rows(parent.point)))
         found = replace(parent, n_classes=n_classes, point=point, n_starts=len(runs), hits=0, unbounded=None)
     small = np.flatnonzero(runs.too_small & runs.converged & (runs.logliks > found.loglik + SAME_MAXIMUM))
     return replace(found, set_apart=runs[small[[runs.logliks[small].argmax()]]] if len(small) else None)
+
+
+def _plainest(search: Search) -> Runs:
+    """The best run. A level that lies in one class fits as well in another, with effects that make up the gap."""
+    problem, runs, layout = search.problem, search.runs, search.layout
+    best, near = runs[[runs.merits.argmax()]], runs[runs.merits > runs.best_merit - 5 * SAME_MAXIMUM]
+    sizes = [(layout.rows(each.points)[..., layout.segment["effects"]] ** 2).sum(axis=(1, 2)) for each in (best, near)]
+    if not sizes[1].min() < 0.9 * sizes[0][0]:
+        return best
+    starts = Starts.from_rows(problem, layout.rows(near.points[[sizes[1].argmin()]]))
+    rival = optimise(problem, search.n_classes, starts, FINAL)
+    return rival if rival.best_merit > best.best_merit - NO_GAIN else best
 
 
 def people_set_apart(problem: Problem, maximum: Maximum) -> tuple[Indices, float] | None:
@@ -114,5 +126,16 @@ def made_finite(problem: Problem, maximum: Maximum) -> Maximum:
     unbounded = np.eye(layout.n_parameters)[:, among] @ vectors[:, values <= NO_INFORMATION]
     rows = layout.rows(np.eye(layout.n_parameters))[:, :, columns & layout.own]
     gaps = (rows - rows.mean(axis=1, keepdims=True)).reshape(layout.n_parameters, -1)
-    finite = _continued(problem, maximum, maximum.n_nodes, 2 * gaps @ gaps.T / PRIOR_SD**2)
+    n_classes, n_nodes, penalty = maximum.n_classes, maximum.n_nodes, 2 * gaps @ gaps.T / PRIOR_SD**2
+    finite = _continued(problem, maximum, n_nodes, penalty)
+    # So weak a prior hardly moves the optimiser, which would leave the slopes wherever the seed put them.
+    for _ in range(30):
+        gradient = problem.likelihood(n_classes, True, n_nodes, penalty).evaluate(finite.point[None])[1][0]
+        curvature = problem.information(n_classes, finite.point, among, n_nodes) + penalty[np.ix_(among, among)]
+        step, point = np.linalg.solve(curvature, gradient[among]), finite.point.copy()
+        point[among] += step / max(np.abs(step).max() / 0.3, 1)
+        finite = replace(finite, point=point)
+        if np.abs(step).max() < 1e-4:
+            break
+    finite = _continued(problem, finite, n_nodes, penalty)
     return replace(_exact(problem, finite), unbounded=unbounded)

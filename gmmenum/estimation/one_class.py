@@ -37,10 +37,9 @@ def fit_one_class(problem: Problem) -> Runs:
     _take_as_yardstick(problem, best.points[0])
     if problem.has_quadrature:
         problem.n_nodes = refine(problem, 1, best.points[0], problem.n_nodes)[2]
-        reached = runs.logliks > best.logliks[0] - 0.02
-        best = optimise(problem, 1, Starts(best.points, np.ones_like(best.points)), FINAL)
-        runs[reached] = best
-        runs = runs[reached]
+        leading = runs.points[np.argsort(-runs.logliks.round(4), kind="stable")[:3]]
+        runs = optimise(problem, 1, Starts(leading, np.ones_like(leading)), FINAL)
+        best = _first_best(runs)
         problem.n_rough_nodes = rough_nodes(problem, best.points[0])
     return best + runs
 
