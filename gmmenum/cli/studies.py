@@ -1,5 +1,6 @@
 """gmmenum simulate, generate and power: the commands that draw data."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,7 +82,8 @@ def power(
 ) -> None:
     """Find how often a study like yours would arrive at the right class count.
 
-    Without --n it tries the sample size of the result, or those of the design.
+    Without --n it tries the sample size of the result, or those of the design. It reruns the stated model, without
+    the check.
 
     Example: gmmenum power result.json --n 200,400,800
     """
@@ -94,7 +96,7 @@ def power(
             "This result is from an earlier gmmenum, which saved no patterns of attendance. If people were seen at "
             "different waves or ages by design, these rates will be too high: fit the data again first."
         )
-    if cohort.cluster_size:
+    if plan.about.purpose == "fitted power" and cohort.cluster_size:
         note("People in a cluster are drawn no more alike than others. Where real ones are, these rates are too high.")
     _run(plan, jobs, scheduler, format, out)
 
@@ -112,12 +114,16 @@ def generate(
 
     Example: gmmenum generate --study 1 --separation 3.9 --n 1000 --pseudo-r2 0.3
     """
-    from gmmenum.montecarlo.generate import generate_table
+    from gmmenum.montecarlo.design import read_design
+    from gmmenum.montecarlo.generate import generate_table, request_for
     from gmmenum.report.formats import to_csv
 
     given = {"n": n, "separation": separation, "pseudo_r2": pseudo_r2}
     slices = {name: str(value) for name, value in given.items() if value is not None}
     emit(to_csv(generate_table(_design_path(study, design), seed, slices, replication)))
+    if design:
+        words = request_for(read_design(design, {}).population).command_words
+        note(f"gmmenum fit reads these data with: {shlex.join(words)}")
 
 
 def _design_path(study: int | None, design: Path | None) -> Path:

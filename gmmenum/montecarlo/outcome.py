@@ -24,6 +24,7 @@ class Outcome:
     replications: pd.DataFrame  # one row for each data set, `vary` and model
     cells: pd.DataFrame  # one row for each condition, `vary`, model and criterion; rates in percent
     anova: pd.DataFrame
+    refusals: list[str]  # the reason for each data set that could not be analysed
 
     def smallest_n(self) -> pd.DataFrame:
         """For each criterion, the smallest N tried at which it is right often enough."""
@@ -72,7 +73,9 @@ def summarise(store: Store, conditions: Sequence[Condition], most: int, about: A
     cells.insert(
         cells.shape[1] - 2, "mc_error", np.sqrt(cells["correct"] * (100 - cells["correct"]) / cells["replications"])
     )
-    return Outcome(about, replications, cells, _anova(replications, criteria, about))
+    refused = replications.dropna(subset="error").drop_duplicates([*BETWEEN, "replication"])
+    anova = _anova(replications, criteria, about)
+    return Outcome(about, replications.drop(columns="error"), cells, anova, refused["error"].tolist())
 
 
 def _read(store: Store, condition: Condition, most: int) -> pd.DataFrame:
@@ -80,6 +83,7 @@ def _read(store: Store, condition: Condition, most: int) -> pd.DataFrame:
         {**asdict(condition), "replication": number, "vary": row["vary"], "model": row["model"], **row["choices"]}
         | {name: row[name] for name in ("recommended", "confidence", "failed_fits", "degenerate_fits")}
         | {f"loglik_{k}": loglik for k, loglik in enumerate(row["logliks"], 1)}
+        | {"error": row.get("error")}
         for number, record in store.records(condition, most)
         for row in record
     ]

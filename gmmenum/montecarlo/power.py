@@ -11,6 +11,7 @@ from gmmenum.model.population import Population
 from gmmenum.model.spec import model_name
 from gmmenum.montecarlo.design import Conditions, sliced
 from gmmenum.montecarlo.plan import About, Condition, Plan, plan_design
+from gmmenum.montecarlo.selection import Selection
 from gmmenum.plain import plain
 
 REPLICATIONS = 200
@@ -34,25 +35,27 @@ def plan_power(
 
     analysis = read_analysis(source)
     fit = analysis.select(model, classes)
-    solution = fit.solution()
-    population = Population(solution.estimates, analysis.cohort, fit.spec, solution.origin)
+    solution, cohort, adopted = fit.solution(), analysis.cohort, fit is analysis.adopted
+    population = Population(solution.estimates, cohort, fit.spec, solution.origin)
+    draws = analysis.settings.draws if draws is None else draws
     settings = replace(
         analysis.settings,
         spec=replace(fit.spec, model="u"),
+        models=("u",) if adopted else analysis.settings.models,
         check=False,
         least_classes=1,
         most_classes=min(fit.classes + 1, MOST_CLASSES),
         starts=analysis.settings.starts if starts is None else starts,
-        draws=analysis.settings.draws if draws is None else draws,
+        draws=0 if cohort.weights or cohort.cluster_size or cohort.n_strata else draws,
         seed=seed,
     )
-    grid = sliced(Conditions(separation=[0], n=[max(analysis.n, 20)]), {"n": sizes})
+    grid = sliced(Conditions(n=[max(analysis.n, 20)]), {"n": sizes})
+    title = f"Power for the fitted {fit.classes}-class {model_name(fit.model)}{' that the check adopted' * adopted}"
     return Plan(
-        about=About(
-            "power", f"Power for the fitted {fit.classes}-class {model_name(fit.model)}", fit.classes, "fitted power"
-        ),
+        about=About("power", title, fit.classes, "fitted power"),
         populations={Condition(None, n, None): population for n in sorted(grid.n)},
         analyses=(settings,),
         replications=REPLICATIONS if reps is None else reps,
         source=json.dumps(plain(population)),
+        selection=Selection(time_varying=None if "time_varying_effects" in solution.estimates.further else ()),
     )

@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from gmmenum.data.checks import check_continuous
+from gmmenum.data.survey import check_design
+from gmmenum.data.waves import describe_waves
 from gmmenum.enumeration.criteria import MAIN, choice
 from gmmenum.enumeration.enumerate import Enumeration
 from gmmenum.enumeration.recommend import recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
 from gmmenum.estimation.workers import Workers
-from gmmenum.model.observations import Observations
+from gmmenum.model.blocks import Variables
+from gmmenum.model.observations import Indices, Observations
 from gmmenum.model.parameters import Floats
+from gmmenum.model.spec import Spec
 from gmmenum.model.suit import suit
 from gmmenum.montecarlo.plan import Task
 
@@ -23,7 +28,7 @@ def replicate(task: Task) -> Record:
     rng = task.generator()
     data, _ = task.draw(rng)
     seed = int(rng.integers(2**62))
-    data = analysable(data)
+    data = analysable(task.selection.of(data))
     return [row for settings in task.analyses for row in _analyse(data, replace(settings, seed=seed))]
 
 
@@ -43,6 +48,7 @@ def analysable(data: Observations) -> Observations:
                 wave_times=data.wave_times[kept],
                 n_visits=n_visits,
             ).take(np.flatnonzero(n_visits))
+            data = replace(data, clusters=_renumbered(data.clusters), strata=_renumbered(data.strata))
     columns = _independent(data.covariates)
     return replace(
         data,
@@ -50,6 +56,10 @@ def analysable(data: Observations) -> Observations:
         roles=tuple(data.roles[at] for at in columns),
         time_varying=data.time_varying.take(_independent(data.time_varying), axis=1),
     )
+
+
+def _renumbered(groups: Indices | None) -> Indices | None:
+    return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
 
 def _independent(columns: Floats) -> list[int]:
@@ -61,15 +71,30 @@ def _independent(columns: Floats) -> list[int]:
     return kept
 
 
+def suited(spec: Spec, data: Observations) -> Spec:
+    """The model for what `analysable` has left. It refuses the data sets that `fit` would."""
+    if not np.isfinite(data.values).all():
+        raise InputError("The outcomes are too large to compute with.")
+    if spec.family.has_residuals:
+        check_continuous(data, describe_waves(data, Variables.numbered(data).waves))
+    check_design(data.clusters, data.strata)
+    # The origin's wave may be gone, and no likelihood depends on the origin.
+    spec = replace(spec, origin=None) if spec.growth == "free" else spec
+    return suit(spec if data.time_varying.size else replace(spec, time_varying_effects="equal"), data)
+
+
 def _analyse(data: Observations, settings: Settings) -> Record:
     """A data set that cannot be analysed counts as failed."""
-    if not data.n_covariates and settings.models != ("u",):
-        # With no covariate left, every model is U-GMM.
-        (row,) = _analyse(data, replace(settings, models=("u",)))
-        return [row | {"model": model} for model in settings.models]
+    # With no covariate left, every model is U-GMM; with none for growth, DE-GMM is GP-GMM.
+    same = {} if data.n_covariates else {"gp": "u"}
+    same |= {"de": same.get("gp", "gp")} if set(data.roles) <= {"class"} else {}
+    models = tuple(dict.fromkeys(same.get(model, model) for model in settings.models))
+    if models != settings.models:
+        rows = dict(zip(models, _analyse(data, replace(settings, models=models)), strict=True))
+        return [rows[same.get(model, model)] | {"model": model} for model in settings.models]
     vary, criteria = ",".join(settings.spec.vary), MAIN if settings.draws else MAIN[:-1]
     try:
-        settings = replace(settings, spec=suit(settings.spec, data))
+        settings = replace(settings, spec=suited(settings.spec, data))
         fits = Enumeration(data, settings, Workers(), verdict_only=True).run()
     except InputError as error:
         failed = {"choices": dict.fromkeys(criteria), "recommended": None, "confidence": None, "error": str(error)}

@@ -18,6 +18,21 @@ FLATTERS = (
     "apart than the true ones are likely to. Read these rates as optimistic, and not as evidence that the classes "
     "exist."
 )
+UNCHECKED = (
+    "Each data set is analysed with this one stated model, as by fit --no-check. The check against freer models is "
+    "not rerun, and could change a count."
+)
+
+
+def _notes(outcome: Outcome) -> list[str]:
+    purpose, refusals = outcome.about.purpose, outcome.refusals
+    notes = [FLATTERS] * (purpose == "fitted power") + [UNCHECKED] * (purpose != "study")
+    if refusals:
+        notes.append(
+            f"Data sets that could not be analysed, and count as undecided: {len(refusals):,}. For the first, fit "
+            f"would say: {refusals[0]}"
+        )
+    return notes
 
 
 def render_outcome(outcome: Outcome, format: str) -> str:
@@ -28,7 +43,7 @@ def render_outcome(outcome: Outcome, format: str) -> str:
             "format_version": FORMAT_VERSION,
             "study": about.study,
             "true_classes": about.true_classes,
-            "notes": [FLATTERS] * (about.purpose == "fitted power"),
+            "notes": _notes(outcome),
             **{name: records(frame) for name, frame in {"cells": outcome.cells, **extra}.items()},
         }
 
@@ -60,8 +75,7 @@ def _document(outcome: Outcome) -> Document:
             f"still pick: {per_model['degenerate_fits'].sum():,}."
         ),
     ]
-    if about.purpose == "fitted power":
-        document.append(Paragraph(FLATTERS))
+    document += map(Paragraph, _notes(outcome))
     for vary, part in cells.groupby("vary", sort=False):
         fitted = f", fitted with --vary {vary}" if cells["vary"].nunique() > 1 else ""
         if about.purpose == "study":
@@ -76,11 +90,13 @@ def _document(outcome: Outcome) -> Document:
 def _by_condition(cells: pd.DataFrame) -> Document:
     models, criteria = cells["model"].unique(), cells["criterion"].unique()
     rows = []
-    for (separation, n, pseudo_r2), part in cells.groupby(BETWEEN, sort=False):
+    for (separation, n, pseudo_r2), part in cells.groupby(BETWEEN, sort=False, dropna=False):
         triples = [
             " /".join(f"{rate:3.0f}" for rate in part[part["criterion"] == name]["correct"]) for name in criteria
         ]
-        rows.append([f"{separation:g}", f"{n:,}", f"{pseudo_r2:g}", *triples])
+        rows.append(
+            ["-" if part["separation"].isna().all() else f"{separation:g}", f"{n:,}", f"{pseudo_r2:g}", *triples]
+        )
     key = f"Each entry gives {' / '.join(models).upper()}. MD: class separation. R2: the covariates' pseudo-R2."
     return [Paragraph(key), Grid(["MD", "N", "R2", *map(criterion_name, criteria)], rows, left=set())]
 
@@ -99,7 +115,9 @@ def _power_tables(cells: pd.DataFrame, smallest: pd.DataFrame, fitted: str) -> D
     keys = ["separation", "pseudo_r2"]
     groups = (frame.groupby(keys, sort=False, dropna=False) for frame in (cells, smallest))
     for ((separation, pseudo_r2), part), (_, needed) in zip(*groups, strict=True):
-        where = "" if part["separation"].isna().all() else f" at MD {separation:g} and pseudo-R2 {pseudo_r2:g}"
+        values = {"separation": f"MD {separation:g}", "pseudo_r2": f"pseudo-R2 {pseudo_r2:g}"}
+        stated = " and ".join(text for key, text in values.items() if part[key].notna().any())
+        where = f" at {stated}" * bool(stated)
         rows = []
         for row in records(needed):
             own = part[(part["model"] == row["model"]) & (part["criterion"] == row["criterion"])]

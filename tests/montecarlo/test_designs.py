@@ -58,7 +58,7 @@ def test_the_studies_have_the_papers_sizes():
     ("old", "new", "message"),
     [
         ("shares = [0.7, 0.3]", "shares = [0.7, 0.7]", "shares must add up to 1"),
-        ("reliability", "reliabilty", "population.reliability"),
+        ("reliability", "reliabilty", "population.reliabilty"),
         ("[0, 0, 1.0, 0, 0]", "[0, 1]", "one value for each of times"),
         ("dropout = 0.05", 'dropout = { value = 0.05, status = "guess" }', "status of dropout"),
         ("[conditions]", "[conditions", "not a TOML file"),

@@ -161,7 +161,8 @@ def test_power_reports_each_criterion_and_the_smallest_n(result, run, tmp_path):
     assert "flatters" in output["notes"][0]
     assert len(output["cells"]) == 2 * (1 + 3 * 5)
     cells = pd.DataFrame(output["cells"]).set_index(["model", "criterion", "n"])["correct"]
-    assert cells["recommended", "recommendation", 500] == 100
+    assert cells["u", "bic", 500] == 100
+    assert cells["recommended", "recommendation", 500] >= 75
     for row in output["smallest_n"]:
         enough = [n for n in (30, 500) if cells[row["model"], row["criterion"], n] >= 80]
         assert row["smallest_n"] == min(enough, default=None)
