@@ -1,11 +1,15 @@
 """Data sets of many shapes, each decided by its seed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gmmenum.model.draw import Sampler
+from gmmenum.model.growth import POLYNOMIALS
 from gmmenum.model.observations import Observations
-from gmmenum.model.parameters import Parameters, polynomial
+from gmmenum.model.parameters import Parameters
 from gmmenum.model.spec import Spec
+from gmmenum.model.suit import suit
 
 
 def draw(rng, n, n_waves, n_classes, n_covariates=1, separation=3.0, noise=1.0, missing=0.0, n_factors=2):
@@ -28,11 +32,11 @@ def draw(rng, n, n_waves, n_classes, n_covariates=1, separation=3.0, noise=1.0, 
         class_effects=0.6 * rng.normal(size=(n_classes, n_covariates)),
         growth_effects=np.tile(0.3 * root @ rng.normal(size=(n_factors, n_covariates)), (n_classes, 1, 1)),
     )
-    outcomes, _ = Sampler(population, polynomial(times, n_factors), covariates).draw(rng)
-    gone = rng.random(outcomes.shape) < missing
+    gone = rng.random((n, n_waves)) < missing
     gone[gone.all(axis=1), 0] = False
-    outcomes[gone] = np.nan
-    return Observations.from_wide(outcomes, times, covariates)
+    visits = Observations.from_wide(np.where(gone, np.nan, 0), times, covariates)
+    spec = Spec("gp", growth=next(name for name, size in POLYNOMIALS.items() if size == n_factors))
+    return replace(visits, values=Sampler(spec, population, 0, visits).draw(rng)[0])
 
 
 def varied(seed):
@@ -56,4 +60,4 @@ def varied(seed):
         missing=rng.choice([0, 0, 0.1, 0.2]),
         n_factors=spec.n_factors,
     )
-    return data, spec, n_classes
+    return data, suit(spec, data), n_classes
