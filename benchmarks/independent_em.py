@@ -185,6 +185,8 @@ class Mixture:
             if not len(kept):
                 break
             following, logliks = State(*(each[kept] for each in state)), -np.inf
+            # A singular psi is a fixed point of EM even where it is only a saddle, so step off it.
+            following = following._replace(psi=following.psi + 0.01 * np.eye(2) * (not self.lcga))
             for _ in range(n_steps):
                 state, before = following, logliks
                 logliks, sizes, following = self.step(state)
