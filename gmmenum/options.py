@@ -16,22 +16,19 @@ from gmmenum.errors import InputError
 from gmmenum.model.observations import Observations
 from gmmenum.model.spec import MODELS, VARY, check_choice
 from gmmenum.model.suit import suit
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+from gmmenum.model.words import flag, model_words
 
 
 def number(name: str, value: object) -> float:
     try:
         return float(value if isinstance(value, Real | str) and not isinstance(value, bool) else "")
     except ValueError:
-        raise InputError(f"{_flag(name)} must be a number, not {shown(value)}.") from None
+        raise InputError(f"{flag(name)} must be a number, not {shown(value)}.") from None
 
 
 def whole_number(name: str, value: object) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool):
-        raise InputError(f"{_flag(name)} must be a whole number, not {shown(value)}.")
+        raise InputError(f"{flag(name)} must be a whole number, not {shown(value)}.")
     return int(value)
 
 
@@ -108,22 +105,6 @@ def suited_settings(settings: Settings, data: Observations, asked: Iterable[str]
         models=tuple(model for model in possible if model in (asked or possible)),
         draws=0 if data.is_survey else settings.draws,
     )
-
-
-def model_words(options: Mapping[str, Any]) -> list[str]:
-    words = []
-    for name, value in options.items():
-        if isinstance(value, bool):
-            words += [_flag(name if value else f"no_{name}")] * (
-                value != (name == "center") or name == "autocorrelated"
-            )
-        else:
-            items = value if isinstance(value, tuple) else (value,)
-            words += [
-                _flag(name),
-                ",".join(each if isinstance(each, str) else repr(each).removesuffix(".0") for each in items),
-            ]
-    return words
 
 
 def fit_command(

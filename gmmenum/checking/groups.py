@@ -10,11 +10,14 @@ from math import log, pi
 
 import numpy as np
 
+from gmmenum.enumeration.describe import SMALL_SHARE
 from gmmenum.model.observations import Observations
 from gmmenum.model.parameters import Floats, Parameters
 from gmmenum.model.predict import visit_loadings
 from gmmenum.model.separation import average_person
 from gmmenum.model.spec import Spec
+
+FOR_A_SMALL_CLASS = 1.5
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,12 @@ class Component:
         return float(np.sqrt(gap @ np.linalg.solve((self.covariance + other.covariance) / 2, gap)))
 
     def distinctness(self, other: "Component") -> float:
-        """Their distance, over that at which two normal classes of these sizes begin to show two modes."""
-        odds = abs(log(self.share / other.share))
-        return self.distance(other) / _bimodal_distance(odds)
+        """Their distance, over the least at which two normal classes of these sizes show two modes.
+
+        A small class needs more: a long tail, cut off and called normal, looks further away than it is.
+        """
+        needed = _bimodal_distance(abs(log(self.share / other.share)))
+        return self.distance(other) / needed / (FOR_A_SMALL_CLASS if min(self.share, other.share) < SMALL_SHARE else 1)
 
     def joined(self, other: "Component") -> "Component":
         share, gap = self.share + other.share, self.mean - other.mean

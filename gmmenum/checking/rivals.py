@@ -23,6 +23,7 @@ class Choice:
     aspect: str
     name: str
     changes: Changes
+    cause: str = ""  # completes "The outcome ..."
 
     def place(self) -> int:
         return ASPECTS.index(self.aspect)
@@ -30,19 +31,18 @@ class Choice:
 
 def measurement(data: Observations, stated: Spec, given: Collection[str]) -> Choice | None:
     """Where the outcome has a few grades, is a count, or piles up at an end, the family that says so."""
-    if stated.family.is_integrated or stated.distribution != "normal" or stated.autocorrelated:
+    if stated.family.is_integrated or "distribution" in given or stated.autocorrelated:
         return None
     values, counts = np.unique(data.values, return_counts=True)
-    can_be_discrete = "distribution" not in given and stated.transform == "none" and "residuals" not in stated.vary
+    can_be_discrete = stated.transform == "none" and "residuals" not in stated.vary
     if len(values) <= FEW_GRADES and can_be_discrete:
-        return Choice("measurement", "binary" if len(values) == 2 else "ordinal", (("distribution", "ordinal"),))
-    ends = {
-        end: float(values[at]) for end, at in (("floor", 0), ("ceiling", -1)) if _piles_up(data, values[at], counts[at])
-    }
+        return Choice("measurement", "ordinal grades", (("distribution", "ordinal"),), f"has only {len(values)} values")
+    ends = {end: float(values[at]) for end, at in (("floor", 0), ("ceiling", -1)) if _piles_up(data, values[at], counts[at])}
     skew = ((data.values - data.values.mean()) ** 3).mean() / data.values.std() ** 3
     if ends == {"floor": 0} and (values == values.round()).all() and skew > COUNT_SKEW and can_be_discrete:
-        return Choice("measurement", "negative binomial", (("distribution", "negative-binomial"),))
-    return Choice("measurement", " and ".join(ends), tuple(ends.items())) if ends else None
+        return Choice("measurement", "negative binomial counts", (("distribution", "negative-binomial"),), "is a skewed count")
+    name = " and ".join(ends)
+    return Choice("measurement", f"a {name}", tuple(ends.items()), f"piles up at its {name}") if ends else None
 
 
 def _piles_up(data: Observations, value: float, count: int) -> bool:
@@ -55,26 +55,26 @@ def choices(data: Observations, base: Spec, given: Collection[str]) -> list[Choi
     """Whatever the user set stays fixed. Those that turn out meaningless or unidentified fall away when tried."""
     found = [
         Choice("distribution", name, (("distribution", value),))
-        for name, value in (("heavy tails", "t"), ("skewed factors", "skew-normal"), ("skew and heavy tails", "skew-t"))
+        for name, value in (("heavy tails", "t"), ("skewed factors", "skew-normal"), ("skewed heavy tails", "skew-t"))
         if base.distribution in CONTINUOUS
     ]
-    found.append(Choice("transform", "transformed scale", (("transform", "estimated"),)))
+    found.append(Choice("transform", "a transformed scale", (("transform", "estimated"),)))
     if 0 < 2 * data.values.min() < data.values.max():
-        found.append(Choice("transform", "log scale", (("transform", "log"),)))
+        found.append(Choice("transform", "a log scale", (("transform", "log"),)))
     # A bend need not be random.
     random: Changes = () if "random" in given else (("random", "slope"),)
-    found.append(Choice("growth", "quadratic curve", (("growth", "quadratic"), *random)))
+    found.append(Choice("growth", "a quadratic curve", (("growth", "quadratic"), *random)))
     if random and not base.family.is_integrated:
-        found.append(Choice("growth", "random quadratic curve", (("growth", "quadratic"),)))
+        found.append(Choice("growth", "a random quadratic", (("growth", "quadratic"),)))
     if data.personal_times or data.n_waves > 4:
-        found.append(Choice("growth", "spline curve", (("growth", "spline"), *random)))
+        found.append(Choice("growth", "a spline curve", (("growth", "spline"), *random)))
     if not data.personal_times and 3 < data.n_waves <= 12 and "origin" not in given:
-        found.append(Choice("growth", "free curve", (("growth", "free"),)))
+        found.append(Choice("growth", "a free curve", (("growth", "free"),)))
     found.append(Choice("autocorrelated", "autocorrelation", (("autocorrelated", True),)))
     for name, parts in (
         ("class covariances", ("covariance",)),
         ("class residuals", ("residuals",)),
-        ("class covariances and residuals", ("covariance", "residuals")),
+        ("all class variances", ("covariance", "residuals")),
     ):
         found.append(Choice("vary", name, (("vary", (*base.vary, *parts)),)))
     return [choice for choice in found if choice.aspect not in given]

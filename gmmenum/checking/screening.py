@@ -1,6 +1,6 @@
 """Fitting the rivals, and what is kept of them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
 
@@ -10,10 +10,12 @@ from gmmenum.checking.candidate import Candidate, Changes
 from gmmenum.checking.groups import Component
 from gmmenum.checking.rivals import Choice, choices, measurement
 from gmmenum.checking.stepwise import Stepwise
+from gmmenum.enumeration.fits import Fit
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.standardise import standardise
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Indices, Observations
+from gmmenum.wording import listed
 
 FURTHEST = 8  # classes, where the user set no range
 MOST_PEOPLE, SUBSAMPLE = 8000, 5000
@@ -47,13 +49,14 @@ class Screened:
 
     @property
     def name(self) -> str:
-        return ", ".join(self.names) or "as stated"
+        return listed(self.names) or "as stated"
 
 
 @dataclass(frozen=True)
 class Screening:
     models: list[Screened]  # the lowest BIC first
     base: Screened  # the stated model or, where the outcome calls for it, its censored, ordinal or count form
+    measurement: str  # then, what calls for it
     people: Indices  # on whom they were fitted
     likeliest: Callable[[Screened, int], Indices] | None = None
 
@@ -66,6 +69,7 @@ def screen(
     data: Observations,
     settings: Settings,
     given: Collection[str],
+    fits: Sequence[Fit],
     count: int,
     workers: Workers,
     progress: Callable[[], None],
@@ -85,6 +89,7 @@ def screen(
         search.fit([base])
         if start := search.tried[base]:
             search.run(base, choices(data, start.spec, given))
+            search.search_further(2, 1)
             break
     else:
         return None
@@ -92,6 +97,10 @@ def screen(
         key: Screened.of(tuple(each.name for each in sorted(key, key=Choice.place)), candidate)
         for key, candidate in search.candidates.items()
     }
+    for fit in fits if not base else ():
+        # The table's own search was longer.
+        if (fit.model, fit.n, fit.degenerate) == ("u", len(data), False) and isfinite(models[base].bic(fit.classes)):
+            models[base].bics[fit.classes - 1] = min(fit.bic or np.inf, models[base].bic(fit.classes))
     by_changes = {candidate.changes: candidate for candidate in search.candidates.values()}
     return Screening(
         list(models.values()),

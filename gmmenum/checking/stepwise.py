@@ -45,7 +45,7 @@ class Stepwise:
         candidate = Candidate.attempt(self.data, self.stated, changes, self.settings, self.workers)
         try:
             if candidate:
-                candidate.screen(1 if candidate.problem.has_quadrature else 2, *self.counts)
+                candidate.screen(*self.counts)
         except NUMERICAL_FAULTS:
             candidate = None
         self._progress()
@@ -54,6 +54,11 @@ class Stepwise:
     def fit(self, combinations: Sequence[Combination]) -> None:
         new = [each for each in dict.fromkeys(combinations) if each not in self.tried]
         self.tried |= zip(new, self.workers.map_on_own_cores(self._fit, new), strict=True)
+
+    def search_further(self, n_best: int, extra_rounds: int) -> None:
+        """The verdict rests on the best few, so they get more starts."""
+        best = list(self.candidates.values())[:n_best]
+        self.workers.map(lambda candidate: candidate.screen(*self.counts, extra_rounds), best)
 
     def run(self, base: Combination, choices: Sequence[Choice]) -> None:
         """From the best model so far, try every change of one aspect; then all those that helped, at once."""

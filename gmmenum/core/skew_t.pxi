@@ -1,7 +1,7 @@
 # The restricted skew-t density, and its limits: skew-normal, t and normal.
 #
-# A class's `family` holds the skewness delta of each random factor, and then p, where 1 / nu rises from
-# LEAST_TAIL to 1 with p^2. The density depends on a person only through e' Sigma^-1 e and delta' Lambda' Sigma^-1 e.
+# A class's `family` holds the skewness delta of each random factor, and then p, where nu = least +
+# 1 / (LEAST_TAIL + p^2). The least is 1, or 2 with skew. The density depends on a person only through e' Sigma^-1 e and delta' Lambda' Sigma^-1 e.
 
 cdef real LEAST_TAIL = 1e-5
 
@@ -42,22 +42,22 @@ cdef void prepare_skew_t(Model* model, Class* each) noexcept nogil:
     table[SHIFT] = splat(2 * INVERSE_SQRT_2PI)
     if model.has_tails:
         square = each.family[model.n_family - 1] * each.family[model.n_family - 1]
-        table[TAIL] = tail = (square + LEAST_TAIL) / (square + splat(1 + LEAST_TAIL))
+        table[TAIL] = tail = one / (splat(1 + model.has_skew) + one / (square + LEAST_TAIL))
         half_gamma_ratio(half / tail, ratio)
         constants[2], constants[3] = ratio[0], -half * ratio[1] / (tail * tail)
         for j in range(model.most_waves - 1):
             constants[2 * j + 4] = constants[2 * j] + log_one_plus(tail * splat(j))
             constants[2 * j + 5] = constants[2 * j + 1] + splat(j) / (one + tail * splat(j))
-        half_gamma_ratio(half / (square + LEAST_TAIL), ratio)
-        table[SHIFT] *= exponential(-ratio[0]) * square_root(square + splat(1 + LEAST_TAIL))
-        table[SHIFT_SLOPE] = half * table[SHIFT] * (square + splat(1 + LEAST_TAIL) + ratio[1] / (tail * tail))
+        half_gamma_ratio(half / tail - half, ratio)
+        table[SHIFT] *= exponential(-ratio[0]) / square_root(one - tail)
+        table[SHIFT_SLOPE] = half * table[SHIFT] * (one / (one - tail) + ratio[1] / (tail * tail))
     for j in range(model.n_random if model.has_skew else 0):
         each.means[j] -= table[SHIFT] * each.family[j]
 
 
 cdef void collect_skew_t(Model* model, Class* each) noexcept nogil:
     cdef int a, shift = model.n_full, last = model.n_family - 1
-    cdef vec rest = splat(1) - each.table[TAIL], by_tail = each.d_table[TAIL]
+    cdef vec rest = splat(1) - splat(1 + model.has_skew) * each.table[TAIL], by_tail = each.d_table[TAIL]
     for a in range(model.n_random if model.has_skew else 0):
         each.family[shift + a] -= each.table[SHIFT] * each.means[shift + a]
         by_tail -= each.table[SHIFT_SLOPE] * each.family[a] * each.means[shift + a]

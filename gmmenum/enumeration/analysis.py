@@ -44,8 +44,8 @@ class Analysis:
         advice = self.recommendation
         if self.adopted and model is None and classes in (None, self.adopted.classes):
             return self.adopted
-        model = str(model or advice.rule_model).lower()
-        classes = advice.rule_classes if classes is None else classes
+        usual = (advice.rule_model, advice.rule_classes) if self.adopted else (advice.model, advice.classes)
+        model, classes = str(model or usual[0]).lower(), usual[1] if classes is None else classes
         if model not in self.settings.models:
             raise InputError(
                 f"This result has no model '{model}'. Choose --model from {', '.join(self.settings.models)}."

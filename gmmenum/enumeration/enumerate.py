@@ -62,6 +62,8 @@ class Enumeration:
         if any(each.always_collapses() for each in self.sequences.values()) and self._floor_at_rounding():
             self._progress = lambda count, share: None
             self.workers.map(self._search, list(self.specs)[::-1])
+        if {"gp", "de"} <= self.sequences.keys():
+            self.sequences["de"].start_from(self.sequences["gp"])
         fits = {
             (fit.model, fit.classes): fit
             for each in self.workers.map(self._describe, self.settings.models)
@@ -125,8 +127,6 @@ class Enumeration:
 
     def _describe(self, model: str) -> list[Fit]:
         fits, smaller, sequence = [], None, self.sequences.get(model)
-        if sequence and model == "de" and "gp" in self.sequences:
-            sequence.start_from(self.sequences["gp"])
         for count in range(1, self.settings.most_classes + 1):
             try:
                 if not sequence or (count > 1 and count not in sequence.searches):
@@ -184,6 +184,8 @@ class Enumeration:
         if fit.model != "u" and count > 1 and plain and not plain.degenerate and not fit.degenerate:
             cells = count * self.likeliest["u", count] + self.likeliest[fit.model, count]
             fit.moves = np.bincount(cells, minlength=count**2).reshape(count, count).tolist()
+        if fit.model == "de" and nested and (fit.loglik or 0) < (nested.loglik or -np.inf) - 0.05 and not fit.degenerate:
+            fit.add_note("below_nested", "GP-GMM's solution is higher, but is not acceptable once direct effects are freed")
         # Between degenerate solutions the ratio is no chi-square.
         if fit.model == "de" and nested and not fit.degenerate and not nested.degenerate:
             fit.mediation = mediation_test(fit, nested, self.sequences["de"], self._direct_errors.get(count))

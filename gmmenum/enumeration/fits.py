@@ -81,6 +81,7 @@ class Fit:
     notes: list[str] = field(default_factory=list)
     degenerate: bool = False  # never recommended
     set_apart: list[str] = field(default_factory=list)  # the few people of a decisively better solution's small class
+    left_out: list[str] = field(default_factory=list)  # outliers to whom an adopted solution was not fitted
     lmr: Lmr | None = None
     blrt: Blrt | None = None
     mediation: Mediation | None = None

@@ -15,6 +15,7 @@ class Rival:
     classes: int  # the count with the lowest BIC
     bic: float
     bics: list[float | None]  # from one class up
+    n_freed: int  # the aspects in which it is freer than the plainest rival
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _rescore(
     layout, largest = problem.layout(n_classes), np.abs(points).max(axis=1)
     blur = 3e-7 * problem.n_visits + 1e-7 * problem.n_people * largest
     if layout.class_basis.shape[1] == 1:
-        blur += np.maximum(largest / (2 * SEPARATING_SLOPE) - 1, 0)
+        blur += np.maximum(largest / (1.25 * SEPARATING_SLOPE) - 1, 0)
     if problem.spec.family.has_residuals:
         blur += (points[:, layout.index[:, layout.segment["residual_sds"]]] ** 2).min(axis=(1, 2)) < SLIVER
     unsure, before = (blur > allowed) & (logliks > incumbent - 1 - 10 * blur), logliks.copy()

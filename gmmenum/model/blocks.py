@@ -42,6 +42,7 @@ class Variables:
 def parameter_blocks(spec: Spec, variables: Variables) -> tuple[Block, ...]:
     """The class logits come last, and the reference class has none."""
     factors, waves, covariates = spec.basis.factors, variables.waves, variables.covariates
+    note = spec.family.variance_note
     n_factors, n_waves, random = len(factors), len(waves), factors[: spec.n_random]
 
     def block(
@@ -51,12 +52,12 @@ def parameter_blocks(spec: Spec, variables: Variables) -> tuple[Block, ...]:
 
     means: dict[tuple[int, ...], str] = {(a,): f"{factor} mean" for a, factor in enumerate(factors)}
     covariances: dict[tuple[int, ...], str] = {
-        (a, b): f"{late} variance" if a == b else f"{early}-{late} covariance"
+        (a, b): f"{late} variance{note}" if a == b else f"{early}-{late} covariance{note}"
         for a, late in enumerate(random)
         for b, early in enumerate(random[: a + 1])
     }
     where = [f" of {wave}" for wave in waves] if spec.residuals == "wave" else [""]
-    residuals: dict[tuple[int, ...], str] = {(j,): f"residual variance{each}" for j, each in enumerate(where)}
+    residuals: dict[tuple[int, ...], str] = {(j,): f"residual variance{each}{note}" for j, each in enumerate(where)}
     blocks = [
         Block("growth_means", (n_factors,), means, spec.n_class_means),
         block("growth_covariance", (n_factors, n_factors), covariances, "covariance", 0),

@@ -10,7 +10,8 @@ from gmmenum.data.survey import check_design
 from gmmenum.data.waves import describe_waves
 from gmmenum.enumeration.criteria import MAIN, choice
 from gmmenum.enumeration.enumerate import Enumeration
-from gmmenum.enumeration.recommend import recommend
+from gmmenum.checking.conclude import conclude
+from gmmenum.checking.recommend import Context, recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
 from gmmenum.estimation.workers import Workers

@@ -113,13 +113,13 @@ def test_large_counts_at_any_dispersion(distribution, size, root):
     )
 
 
-@pytest.mark.parametrize("df", [1.5, 2.5, 4, 10, 1000])
+@pytest.mark.parametrize("df", [2.001, 2.5, 4, 10, 1000])
 @pytest.mark.parametrize("missing", [0, 0.9])
 def test_skew_t_is_accurate_to_two_hundredths_in_a_thousand_people(df, missing):
     options = {"distribution": "skew-t", "residuals": "equal"}
     data, problem = problem_of(study(options, 1000, gap=0, missing=missing), options)
     point = random_point(problem, 1, 0)
-    point[problem.layout(1).segment["family"]] = 1.5, 0.5, (df - 1) ** -0.5
+    point[problem.layout(1).segment["family"]] = 1.5, 0.5, (df - 2) ** -0.5
     assert problem.logliks(1, point[None])[0] + problem.loglik_shift == pytest.approx(
         loglik(in_user_units(problem, 1, point), data, problem.spec), abs=0.02
     )

@@ -32,6 +32,11 @@ class Family:
         """What the core must switch on."""
         raise NotImplementedError
 
+    @property
+    def variance_note(self) -> str:
+        """Added to the labels of variances that are not the whole variance."""
+        return ""
+
     def describe(self) -> str:
         """Completes "Within class, the outcome is ..."."""
         raise NotImplementedError

@@ -10,7 +10,7 @@ from gmmenum.model.block import Block
 from gmmenum.model.families.base import Boundary, Family, Values
 from gmmenum.model.parameters import Floats
 
-LEAST_TAIL = 1e-5  # of 1 / (degrees of freedom - 1)
+LEAST_TAIL = 1e-5  # of 1 / (degrees of freedom - their least)
 NORMAL_TAILS = 1000  # degrees of freedom
 
 
@@ -23,12 +23,21 @@ class SkewT(Family):
     def features(self) -> frozenset[str]:
         return frozenset(["tails"] * self.has_tails + ["skew"] * self.has_skew)
 
+    @property
+    def least_df(self) -> int:
+        """Below 2, the core's expansion of Student's distribution function would lose accuracy."""
+        return 1 + self.has_skew
+
+    @property
+    def variance_note(self) -> str:
+        return " (scale)" * (self.has_tails or self.has_skew)
+
     def describe(self) -> str:
         return "skew-" * self.has_skew + ("t distributed" if self.has_tails else "normal")
 
     def blocks(self, factors: tuple[str, ...], n_random: int) -> list[Block]:
         skewness = Block("skewness", (len(factors),), {(a,): f"{factors[a]} skewness" for a in range(n_random)})
-        tails = Block.scalar("degrees_of_freedom", "degrees of freedom", (1, inf))
+        tails = Block.scalar("degrees_of_freedom", "degrees of freedom", (self.least_df, inf))
         return [skewness] * self.has_skew + [tails] * self.has_tails
 
     def starts(self, values: Floats, n_random: int, count: int) -> Floats:
@@ -44,13 +53,13 @@ class SkewT(Family):
         if self.has_skew:
             values["skewness"] = (to_factors @ raw[..., : to_factors.shape[-1], None])[..., 0]
         if self.has_tails:
-            values["degrees_of_freedom"] = 1 + 1 / (raw[..., -1] ** 2 + LEAST_TAIL)
+            values["degrees_of_freedom"] = self.least_df + 1 / (raw[..., -1] ** 2 + LEAST_TAIL)
         return values
 
     def to_raw(self, values: Values, n_classes: int, n_random: int) -> Floats:
         parts = [values["skewness"][:, :n_random]] if self.has_skew else [np.empty((n_classes, 0))]
         if self.has_tails:
-            parts.append(np.sqrt(np.maximum(1 / (values["degrees_of_freedom"] - 1) - LEAST_TAIL, 0))[:, None])
+            parts.append(np.sqrt(np.maximum(1 / (values["degrees_of_freedom"] - self.least_df) - LEAST_TAIL, 0))[:, None])
         return np.hstack(parts)
 
     def boundaries(self, values: Values) -> Iterator[Boundary]:

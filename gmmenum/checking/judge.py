@@ -1,0 +1,71 @@
+"""Which count the screened models support. The thresholds come from benchmarks/calibration.py."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gmmenum.checking.groups import Component, distinct_groups, least_distinctness
+from gmmenum.checking.screening import Screened, Screening
+from gmmenum.enumeration.describe import SMALL_SHARE
+
+DECISIVE = 10  # BIC points, or odds of about 150 to 1 (Raftery 1995)
+DISTINCT = 0.9  # just short of two modes
+LENIENT, STRICT = 0.75, 1.1  # a count that holds at both is firm
+
+
+@dataclass(frozen=True)
+class Support:
+    """What a set of comparable models, with the lowest BIC first, says by itself."""
+
+    models: Sequence[Screened]
+
+    def at(self, count: int) -> Screened:
+        """The best model with this many classes; one whose classes are distinct, if there is any."""
+        fitted = [model for model in self.models if model.solutions[count - 1 : count] not in ([], [[]])] or [self.models[0]]
+        distinct = [model for model in fitted if model.bic(count) < float("inf") and least_distinctness(model.solutions[count - 1]) >= DISTINCT]
+        return min(distinct or fitted, key=lambda model: model.bic(count))
+
+    def bic(self, count: int) -> float:
+        return min(model.bic(count) for model in self.models)
+
+    def margin(self, count: int) -> float:
+        """How far this count's best BIC lies below that of any model with fewer classes."""
+        return min(map(self.bic, range(1, count)), default=float("inf")) - self.bic(count)
+
+    def groups(self, enough: float = DISTINCT) -> list[Component]:
+        best = self.models[0]
+        return distinct_groups(best.solutions[best.classes - 1], enough)
+
+    def count(self, enough: float = DISTINCT) -> int:
+        """The best model's distinct groups, less any that another model explains about as well without."""
+        return next(k for k in range(len(self.groups(enough)), 0, -1) if self.margin(k) >= DECISIVE)
+
+    @property
+    def is_firm(self) -> bool:
+        return self.count(LENIENT) == self.count(STRICT) == len(self.groups())
+
+
+@dataclass(frozen=True)
+class Judgement:
+    support: Support
+    count: int
+    advantage: float  # of the best model's BIC over the base model's
+    grounds: str  # for the count: "rule", or the "measurement", "freer" model, "further" classes or small "tail" that overrules it
+
+
+def judge(screening: Screening, rule_count: int, counts: range, range_given: bool) -> Judgement:
+    support, base = Support(screening.models), screening.base
+    advantage, count = min(base.bics) - min(screening.models[0].bics), support.count()
+    grounds = "rule"
+    if not screening.comparable:
+        grounds = "measurement"
+    elif advantage >= DECISIVE:
+        grounds = "freer"
+    elif not range_given and base.classes > rule_count == counts[-1]:
+        grounds = "further"
+    else:
+        # The tests and ABIC give a few people in a tail their own class long before BIC does.
+        solution = base.solutions[min(rule_count, len(base.solutions)) - 1]
+        least = len(solution) - sum(each.share < SMALL_SHARE for each in solution) if solution else rule_count
+        count = next(k for k in range(rule_count, 0, -1) if k <= max(least, 1) or support.margin(k) >= DECISIVE)
+        grounds = "tail" if count < rule_count else "rule"
+    return Judgement(support, max(count, counts[0]), advantage, grounds)
