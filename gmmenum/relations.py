@@ -10,22 +10,25 @@ from threadpoolctl import threadpool_limits
 from gmmenum.api import Names, Numbers, load
 from gmmenum.data.files import Source, read_table
 from gmmenum.data.request import Request, split_list
-from gmmenum.data.table import Table, fold
+from gmmenum.data.table import fold
 from gmmenum.enumeration.analysis import Analysis
+from gmmenum.enumeration.fits import Fit
 from gmmenum.errors import InputError
 from gmmenum.model.parameters import Floats
 from gmmenum.plain import plain
 from gmmenum.report.folder import Folder
 from gmmenum.report.formats import latex_file, render, to_csv, to_json
+from gmmenum.report.people import People
 from gmmenum.report.relations import RELATE_FILES, relations_document
 from gmmenum.report.relations_frames import characteristics_frame, estimates_frame
 from gmmenum.report.relations_text import paragraphs, write_up
-from gmmenum.report.solution import solution_title
+from gmmenum.report.solution import chosen_fit, solution_title
 from gmmenum.result import Result
 from gmmenum.threestep.analyse import analyse
 from gmmenum.threestep.cautions import about_fit
 from gmmenum.threestep.findings import Design, Findings
-from gmmenum.threestep.fitted import columns_in_model, fitted_panel, fitted_request, fitted_sample
+from gmmenum.threestep.fitted import columns_in_model, fitted_sample, read_fitted
+from gmmenum.threestep.perturbation import perturbed_estimates
 from gmmenum.threestep.question import Question
 from gmmenum.threestep.sample import saved_sample
 
@@ -167,18 +170,13 @@ def _design(request: Request) -> Design:
 def _of_solution(
     data: Source, given: Request, question: Question, analysis: Analysis, model: str | None, classes: int | None
 ) -> Findings:
-    fit = analysis.select(model, classes)
+    fit = chosen_fit(analysis, model, classes)
+    title = solution_title(fit, fit is analysis.adopted)
     if fit.classes == 1:
-        raise InputError(f"{solution_title(fit)} has no classes to compare. Choose two or more with --classes.")
-    request = fitted_request(analysis, given)
-    table = _read(data, replace(request, covariates=request.covariates + question.names), analysis.request)
-    # A code for a column that has since been dropped no longer matters.
-    stale = {code for code in analysis.request.missing if "=" in code and not table.has(code.rpartition("=")[0])}
-    request = replace(request, missing=tuple(code for code in request.missing if code not in stale))
-    panel = fitted_panel(table, request, analysis)
-    again = Result(analysis, panel)
-    membership = again.membership(model, classes)
-    posteriors = membership[[f"p{k + 1}" for k in range(fit.classes)]].to_numpy(float)[panel.used]
+        raise InputError(f"There are no classes to compare in {title}. Choose two or more with --classes.")
+    table, request, panel = read_fitted(data, analysis, given, question.names)
+    people = People(analysis, panel)
+    posteriors = people.posteriors(fit).round(8)  # as in classes.csv
 
     # That the fit's odd values were real says nothing of the new variables'.
     codes = (*(code for code in request.missing if fold(code) != "none"), *given.missing)
@@ -186,24 +184,12 @@ def _of_solution(
     tested = [each.name for option in ("--predictor", "--distal") for each in sample.variables[option]]
     circular = [name for name in columns_in_model(panel, fit.model) if name in tested]
     covariates = [each.name for each in analysis.data.covariates if fit.model != "u"]
-    cautions, perturbed = about_fit(fit, covariates, circular), _perturbed(again, fit.model, fit.classes)
-    return analyse(sample, question, _design(request), solution_title(fit), cautions, perturbed)
+    cautions, perturbed = about_fit(fit, covariates, circular), _perturbed(people, fit)
+    return analyse(sample, question, _design(request), title, cautions, perturbed)
 
 
-def _read(data: Source, request: Request, fitted: Request) -> Table:
-    """The fitted file's column names, sheet and encoding hold for it, but not for a copy in another form."""
-    kept = {name: getattr(request, name) or getattr(fitted, name) for name in ("names", "sheet", "encoding")}
-    if (as_fitted := replace(request, **kept)) == request:
-        return read_table(data, request)
-    try:
-        return read_table(data, as_fitted)
-    except InputError:
-        if not (isinstance(data, str | Path) and Path(data).is_file()) and not isinstance(data, pd.DataFrame):
-            raise
-    return read_table(data, request)
-
-
-def _perturbed(result: Result, model: str, classes: int) -> Iterable[Floats] | None:
+def _perturbed(people: People, fit: Fit) -> Iterable[Floats] | None:
     """None where the result does not hold its parameters' covariance."""
-    perturbations = getattr(result, "posterior_perturbations", None)
-    return perturbations(None, model, classes) if perturbations else None
+    if fit.covariance is None:
+        return None
+    return (people.posteriors_at(fit, each) for each in perturbed_estimates(fit, people.analysis.data.variables))

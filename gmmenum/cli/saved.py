@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
+from gmmenum.cli.presentation import ClassNames, OutcomeLabel, Reference, TimeLabel, output_option, presentation
 from gmmenum.cli.shared import (
     ChosenClasses,
     ChosenModel,
@@ -18,34 +19,73 @@ from gmmenum.cli.shared import (
     note,
     option,
 )
+from gmmenum.errors import InputError
+
+Id = Annotated[str | None, option("The person's ID. Default: as in the analysis.", "NAME", "--id", group="Data")]
+Encoding = Annotated[str | None, option("The text's encoding. Default: as in the analysis.", "NAME", group="Data")]
 
 
 def show(
     result: Annotated[Path, Argument(help="A result.json, or the folder of a fit or a simulation.")],
     model: ChosenModel = None,
     classes: ChosenClasses = None,
+    data: Annotated[
+        Path | None,
+        Option(
+            help="With --out: the data that were fitted, for classes.csv and observed means.",
+            metavar="FILE",
+            allow_dash=True,
+            rich_help_panel="Data",
+        ),
+    ] = None,
+    id: Id = None,
+    missing: Missing = None,
+    names: Names = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    reference: Reference = None,
+    class_names: ClassNames = None,
+    time_label: TimeLabel = None,
+    outcome_label: OutcomeLabel = None,
     format: FormatOption = Format.table,
+    out: Annotated[Path | None, output_option("Also write this solution's report and figures here.", "DIR")] = None,
+    mplus_data: Annotated[
+        bool,
+        Option("--mplus-data", help="With --out and --data: copy the data for mplus.inp.", rich_help_panel="Output"),
+    ] = False,
 ) -> None:
     """Print a saved solution, or a simulation's summary, without refitting.
 
     With --model or --classes it prints that solution in full; with neither, the decision tables come first.
 
-    Example: gmmenum show result.json --model de --classes 3
+    Example: gmmenum show results --classes 3 --data data.csv --out three_classes
     """
     import gmmenum
     from gmmenum.montecarlo.store import STORE_NAME
 
+    if not out and (data or mplus_data):
+        raise InputError("--data and --mplus-data are for the files that --out writes. Add --out DIR.")
     if (result / STORE_NAME).is_file() and model is None and classes is None:
+        if out:
+            raise InputError("--out reports a fit, and this folder holds a simulation. Use simulate --out.")
         from gmmenum.montecarlo.outcome import read_outcome
         from gmmenum.report.simulation import render_outcome
 
         emit(render_outcome(read_outcome(result / STORE_NAME), format.value))
         return
-    saved = gmmenum.load(result)
+    saved, style = gmmenum.load(result), presentation(reference, class_names, time_label, outcome_label)
+    if data:
+        saved = saved.with_data(data, id=id, missing=joined(missing), names=names, sheet=sheet, encoding=encoding)
     if model is None and classes is None:
-        emit(saved.render(format.value, estimates=True))
+        text = saved.render(format.value, estimates=True, **style)
     else:
-        emit(saved.render_solution(model, classes, format.value))
+        text = saved.render_solution(model, classes, format.value, **style)
+    if out:
+        saved.save(out, model, classes, mplus_data=mplus_data, **style)
+    emit(text)
+    if out:
+        lacking = " For classes.csv, observed means and people's curves, add --data FILE." * (not data)
+        note(f"Wrote {out / 'report.html'} and the files beside it.{lacking}")
 
 
 def classify(
@@ -55,11 +95,11 @@ def classify(
     ],
     model: ChosenModel = None,
     classes: ChosenClasses = None,
-    id: Annotated[str | None, option("The person's ID. Default: as in the analysis.", "NAME", "--id")] = None,
+    id: Id = None,
     missing: Missing = None,
     names: Names = None,
     sheet: Sheet = None,
-    encoding: Annotated[str | None, option("The text's encoding. Default: as in the analysis.", "NAME")] = None,
+    encoding: Encoding = None,
     format: FormatOption = Format.csv,
 ) -> None:
     """Assign people to the classes of a saved solution.

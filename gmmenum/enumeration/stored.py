@@ -15,6 +15,7 @@ from gmmenum.errors import InputError, first_fault
 from gmmenum.model.blocks import count_parameters, parameter_blocks
 from gmmenum.model.parameters import Parameters
 
+REMEDY = "Restore it from a copy, or fit the data again."
 DEGENERATE_IN_FORMAT_1 = {"failed", "not_converged", "empty_class", "tiny_class", "duplicate_class", "separated_class"}
 
 
@@ -29,19 +30,19 @@ def read_analysis(path: Path) -> Analysis:
         stored = None
     if not isinstance(stored, dict) or "fits" not in stored:
         raise InputError(f"{path} is not a result of gmmenum fit. Save one with --out DIR or --format json.")
-    if stored.get("format_version") not in range(1, FORMAT_VERSION + 1):
-        raise InputError(f"{path} has format version {stored.get('format_version')}, which needs a newer gmmenum.")
+    if not isinstance(version := stored.get("format_version"), int) or version < 1:
+        raise InputError(f"{path} is damaged: it has no format version. {REMEDY}")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}, which needs a newer gmmenum.")
     try:
-        analysis = TypeAdapter(Analysis).validate_python(
-            _from_format_1(stored) if stored["format_version"] == 1 else stored
-        )
+        analysis = TypeAdapter(Analysis).validate_python(_from_format_1(stored) if version == 1 else stored)
         fault = next(_faults(analysis), None)
     except ValidationError as error:
         fault = first_fault(error)
-    except (TypeError, LookupError, ValueError, OverflowError) as error:
+    except (TypeError, AttributeError, LookupError, ValueError, OverflowError) as error:
         fault = f"an entry is missing or of the wrong kind ({error})"
     if fault:
-        raise InputError(f"{path} is damaged: {fault}.")
+        raise InputError(f"{path} is damaged: {fault}. {REMEDY}")
     return analysis
 
 
@@ -68,6 +69,8 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         yield "its choices do not match its fits"
     if advice.rule_classes and (advice.rule_model, advice.rule_classes) not in keys:
         yield "it recommends a solution that it lacks"
+    if advice.classes and (analysis.select().estimates is None or analysis.select().best_replicated == 0):
+        yield "it recommends a solution that it lacks"
     if advice.classes and (analysis.select().model, analysis.select().classes) != (advice.model, advice.classes):
         yield "it recommends a solution that it lacks"
     n_columns = len(data.covariate_columns)
@@ -77,7 +80,8 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         or (cohort.times or []) != data.times
         or not len(cohort.centre) == len(data.covariate_means) == n_columns
         or len(cohort.time_varying) != len(data.time_varying)
-        or not 0 < analysis.n <= data.people
+        or not 0 < analysis.n == data.people - sum(data.people_left_out.values())
+        or any(len(each.levels or "ab") < 2 for each in data.covariates)
     ):
         yield "its data and cohort do not match"
     for fit in filter(None, [*analysis.fits, analysis.adopted]):
@@ -89,6 +93,8 @@ def _is_whole(analysis: Analysis, fit: Fit) -> bool:
     k, blocks = fit.classes, parameter_blocks(fit.spec, analysis.data.variables)
     if fit.spec.model != fit.model or fit.n_parameters != count_parameters(blocks, k):
         return False
+    if not 0 < fit.n <= analysis.n or (fit.n < analysis.n and fit is not analysis.adopted):
+        return False
     if fit.estimates is None:
         return fit.loglik is None and fit.curves is None and fit.degenerate
 
@@ -97,7 +103,9 @@ def _is_whole(analysis: Analysis, fit: Fit) -> bool:
             block.name: (k, *block.shape) for block in blocks
         }
 
-    if fit.curves is None or fit.loglik is None or fit.proportions is None:
+    if fit.curves is None or fit.proportions is None or None in (fit.loglik, fit.bic, fit.starts, fit.best_replicated):
+        return False
+    if not (fit.curves.times and (np.diff(fit.curves.times) > 0).all() and _is_plausible(fit)):
         return False
     solution, size = fit.solution(), len(fit.curves.times)
     tables: list[tuple[Any, tuple[int, ...]]] = [
@@ -118,6 +126,13 @@ def _is_whole(analysis: Analysis, fit: Fit) -> bool:
             for values in [solution.estimates[block.name]]
         )
     )
+
+
+def _is_plausible(fit: Fit) -> bool:
+    """Figures that cannot be negative, or must add up."""
+    variances = [row[at] or 0 for at, row in enumerate(fit.covariance.matrix)] if fit.covariance else []
+    shares, counts = fit.proportions or [], fit.assigned or []
+    return abs(sum(shares) - 1) < 1e-6 and sum(counts) == fit.n and min([*shares, *counts, *variances]) >= 0
 
 
 def _within(bounds: tuple[float, float], values: Any) -> bool:

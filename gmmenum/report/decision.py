@@ -3,20 +3,18 @@
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, criterion_name, value
 from gmmenum.enumeration.fits import Fit
-from gmmenum.model.spec import Spec, model_name
+from gmmenum.model.spec import model_name
 from gmmenum.report.check import check_section
+from gmmenum.report.description import describe_model
 from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, figure, fixed, p_value
-from gmmenum.report.solution import class_table, estimate_tables, model_comparison
+from gmmenum.report.presentation import PLAIN, Presentation
+from gmmenum.report.solution import class_table, estimate_tables, model_comparison, odds_ratios
 from gmmenum.wording import classes, counted, listed
 
-MODEL_TITLES = {
-    "u": "no covariates",
-    "gp": "covariates predict class and growth factors",
-    "de": "covariates predict class and each wave",
-}
 
-
-def decision_document(analysis: Analysis, all_criteria: bool = False, estimates: bool = False) -> Document:
+def decision_document(
+    analysis: Analysis, all_criteria: bool = False, estimates: bool = False, style: Presentation = PLAIN
+) -> Document:
     document = [
         *sample_section(analysis),
         *decision_tables(analysis, all_criteria),
@@ -24,34 +22,11 @@ def decision_document(analysis: Analysis, all_criteria: bool = False, estimates:
         *recommendation_section(analysis),
     ]
     if analysis.recommendation.classes:
-        document += class_table(analysis, analysis.select())
+        document += class_table(analysis, analysis.select(), style)
         document += [] if analysis.adopted else model_comparison(analysis, analysis.recommendation.classes)
-        document += estimate_tables(analysis, analysis.select()) if estimates else []
+        document += estimate_tables(analysis, analysis.select(), style) if estimates else []
+        document += odds_ratios(analysis, analysis.select(), style) if style.reference and not estimates else []
     return document
-
-
-def describe_model(spec: Spec) -> str:
-    factors = listed(spec.basis.factors[: spec.n_random])
-    parts = [f"random {factors}" if spec.n_random else "no variation in growth within class (LCGA)"]
-    if spec.family.has_residuals:
-        parts.append(
-            "a residual variance for each wave" if spec.residuals == "wave" else "one residual variance for all times"
-        )
-    parts += ["autocorrelated residuals"] * spec.autocorrelated
-    words = {"intercept": "mean intercept", "means": "growth means", "covariance": "growth covariance"}
-    words |= {"residuals": "residual variances", "effects": "covariate effects"}
-    differing = [words[part] for part in spec.vary]
-    differing += [
-        label
-        for block in spec.family.blocks(spec.basis.factors, spec.n_random)
-        if block.n_own
-        for label in block.free.values()
-    ]
-    outcome = " ".join(filter(None, [spec.family.describe(), spec.outcome_transform.describe()]))
-    return (
-        f"The model has {spec.basis.describe()}, {listed(parts)}. Within class, the outcome is {outcome}. "
-        f"Classes differ in their {listed(differing)}."
-    )
 
 
 def describe_sample(analysis: Analysis) -> str:
@@ -66,12 +41,13 @@ def describe_sample(analysis: Analysis) -> str:
     return f"{people} {account(data.rows, data.rows_left_out, 'row', 'rows')}" if analysis.request.is_long else people
 
 
-def describe_covariates(analysis: Analysis) -> str:
+def describe_covariates(analysis: Analysis, with_fixed: bool = True) -> str:
     names = [
         each.name
         + (f" (reference: {each.levels[0]})" if each.levels else "")
         + f" on {each.role} only" * (each.role != "both")
         for each in analysis.data.covariates
+        if with_fixed
     ]
     names += [f"{name} (time-varying)" for name in analysis.data.time_varying]
     centring = "centred" if analysis.settings.spec.center else "not centred"
@@ -85,11 +61,17 @@ def describe_survey(analysis: Analysis) -> str:
     parts += [counted(data.n_strata, "stratum", "strata")] if data.n_strata else []
     if not parts:
         return ""
-    return f"The survey design has {listed(parts)}. Errors and LMR allow for it. The BLRT cannot, and was not run."
+    return (
+        f"The survey design has {listed(parts)}. Errors and LMR allow for it. The BLRT cannot, and was not run."
+        + " The table of waves and all counts of people are unweighted." * bool(request.weight)
+    )
 
 
 def sample_section(analysis: Analysis) -> Document:
     data = analysis.data
+    spec, has_covariates = analysis.settings.spec, analysis.settings.models != ("u",)
+    # A wave's extremes need not be the limits at which the outcome is censored.
+    ends = ["At floor", "At ceiling"] if spec.floor is None and spec.ceiling is None else ["At lowest", "At highest"]
     own_times = "own, about {:.3g} to {:.3g}".format(*data.time_range)
     rows = [
         [
@@ -109,14 +91,14 @@ def sample_section(analysis: Analysis) -> Document:
     sentences = [
         describe_sample(analysis),
         *data.notes,
-        describe_model(analysis.settings.spec),
+        describe_model(spec, "The stated model" if analysis.adopted else "The model", False, has_covariates),
         describe_covariates(analysis),
         describe_survey(analysis),
     ]
     return [
         Heading("Data"),
         Paragraph(" ".join(filter(None, sentences))),
-        Grid(["Wave", "Time", "n", "Mean", "SD", "Skew", "At floor", "At ceiling"], rows),
+        Grid(["Wave", "Time", "n", "Mean", "SD", "Skew", *ends], rows),
     ]
 
 
@@ -131,6 +113,15 @@ def _marked(analysis: Analysis, fit: Fit, criterion: str) -> str:
 
 def _titles(criteria: tuple[str, ...]) -> list[str]:
     return [criterion_name(name) + " p" * (name in TESTS) for name in criteria]
+
+
+def _model_title(analysis: Analysis, model: str) -> str:
+    variables = analysis.data.variables
+    if model == "u":
+        return "only time-varying covariates" if variables.time_varying else "no covariates"
+    targets = ["class"] * bool(variables.predicting("class"))
+    targets += ["each wave" if model == "de" else "growth factors"] * bool(variables.predicting("growth"))
+    return f"covariates predict {listed(targets)}"
 
 
 def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
@@ -150,7 +141,7 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
             for fit in fits
         ]
         document += [
-            Heading(f"{model_name(model)}: {MODEL_TITLES[model]}"),
+            Heading(f"{model_name(model)}: {_model_title(analysis, model)}"),
             Grid(["K", "LL", "Par", *_titles(MAIN), "Entropy", "Least", "Hits"], rows),
         ]
         if all_criteria:
@@ -167,5 +158,9 @@ def decision_tables(analysis: Analysis, all_criteria: bool) -> Document:
 
 def recommendation_section(analysis: Analysis) -> Document:
     advice = analysis.recommendation
-    verdict = f"{classes(advice.classes)}, from {model_name(advice.model)}" if advice.classes else "no class count"
-    return [Heading(f"Recommendation: {verdict} ({advice.confidence} confidence)"), Bullets(advice.reasons)]
+    source = "the check's model" if analysis.adopted else model_name(advice.model)
+    verdict = f"{classes(advice.classes)}, from {source}" if advice.classes else "no class count"
+    points = list(advice.reasons)
+    if advice.command and not any(advice.command in reason for reason in points):
+        points.append(f"To make the check's best model the stated one: {advice.command}")
+    return [Heading(f"Recommendation: {verdict} ({advice.confidence} confidence)"), *[Bullets(points)] * bool(points)]

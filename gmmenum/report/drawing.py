@@ -54,13 +54,13 @@ def _own_style() -> AbstractContextManager[None]:
 
 @contextmanager
 def panels(
-    n_rows: int, n_columns: int, row_height: float, legend_rows: int = 1, sharey: bool = True
+    n_rows: int, n_columns: int, row_height: float, legend_rows: int = 1, sharey: bool = True, width: float = 0
 ) -> Iterator[tuple[Figure, list[list[Axes]]]]:
     """A page-wide grid, with room above for a legend. Fixed margins draw in half the time of a layout engine."""
     top, bottom = 0.3 + 0.2 * legend_rows, 0.55
     height = top + bottom + n_rows * row_height + (n_rows - 1) * 0.4
     with _own_style():
-        figure = NotebookFigure(figsize=(min(PAGE_WIDTH, 1.5 + 3 * n_columns), height))
+        figure = NotebookFigure(figsize=(width or min(PAGE_WIDTH, 1.5 + 3 * n_columns), height))
         FigureCanvasAgg(figure)
         margins = {
             "left": 0.85 / figure.get_figwidth(),

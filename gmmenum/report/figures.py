@@ -1,6 +1,8 @@
 """The figures of an analysis."""
 
 import os
+import textwrap
+from collections.abc import Callable
 from math import ceil
 
 import numpy as np
@@ -9,15 +11,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import criterion_name, value
-from gmmenum.enumeration.fits import Curves, Fit
-from gmmenum.model.observations import Observations
+from gmmenum.enumeration.fits import Fit
 from gmmenum.model.spec import model_name
 from gmmenum.report.drawing import panels, series
-from gmmenum.report.frames import Z_95
+from gmmenum.report.means import Curve, Members, fitted_curves, observed_means
+from gmmenum.report.presentation import Presentation
+from gmmenum.report.solution import has_classes
 from gmmenum.wording import classes
 
 MOST_CURVES = 60  # people drawn in each class
@@ -30,9 +32,9 @@ def criteria_figure(analysis: Analysis) -> Figure:
         for axes, model in zip(row, models, strict=True):
             fits = [fit for fit in analysis.fits_of(model) if fit.loglik is not None]
             for index, name in enumerate(("aic", "bic", "abic")):
-                points = {fit.classes: value(fit, name) or 0.0 for fit in fits}
+                points = {fit.classes: found for fit in fits if (found := value(fit, name)) is not None}
                 axes.plot(list(points), list(points.values()), label=criterion_name(name), **series(index))
-                if (best := analysis.choices[model][name]) is not None:
+                if (best := analysis.choices[model][name]) is not None and best in points:
                     axes.plot(best, points[best], "o", markersize=9, fillstyle="none", color=series(index)["color"])
             axes.set(title=model_name(model), xlabel="Classes")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -41,75 +43,95 @@ def criteria_figure(analysis: Analysis) -> Figure:
     return figure
 
 
-def _label_axes(figure: Figure, analysis: Analysis, axes: Axes) -> None:
-    names = [wave.name for wave in analysis.data.waves]
-    stem = os.path.commonprefix(names).rstrip("_-. 0")  # noqa: RUF071
-    figure.supxlabel((analysis.request.time or "Time")[:60], fontsize=8, y=0.08 / figure.get_figheight())
-    figure.supylabel((analysis.request.outcome or stem or "Outcome")[:40], fontsize=8)
+def _label_axes(figure: Figure, analysis: Analysis, axes: Axes, style: Presentation) -> None:
+    request, sources = analysis.request, analysis.data.sources
+    names = sources.outcomes if sources else [wave.name for wave in analysis.data.waves]
+    stem = os.path.commonprefix(names).rstrip("_-. 0123456789")  # noqa: RUF071
+    time = f"{request.time_unit.capitalize()} since the first visit" if request.time_unit else request.time or "Time"
+    figure.supxlabel(style.time_label or time[:60], fontsize=8, y=0.08 / figure.get_figheight())
+    outcome = style.outcome_label or (request.outcome or stem or "Outcome")[:40]
+    figure.supylabel(textwrap.fill(outcome, int(14 * figure.get_figheight())), fontsize=8)
     whole = all(time.is_integer() for time in analysis.data.times) and bool(analysis.data.times)
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=whole))
-    axes.yaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
-def _draw_mean(axes: Axes, curves: Curves, k: int) -> None:
-    axes.plot(curves.times, curves.means[k], markevery=ceil(len(curves.times) / 8), **series(k))
+def _draw_mean(axes: Axes, curve: Curve, k: int) -> None:
+    axes.plot(curve.times, curve.means, markevery=ceil(len(curve.times) / 8) or None, **series(k))
 
 
-def trajectories_figure(analysis: Analysis) -> Figure:
+def _draw_band(axes: Axes, curve: Curve, k: int, alpha: float) -> None:
+    axes.fill_between(curve.times, curve.lower, curve.upper, color=series(k)["color"], alpha=alpha, lw=0, zorder=1.5)
+
+
+def _class_title(fit: Fit, k: int, style: Presentation, width: int) -> str:
+    assert fit.proportions
+    return textwrap.fill(f"{style.title(k)} ({fit.proportions[k]:.1%})", width, max_lines=2, placeholder="...")
+
+
+def trajectories_figure(analysis: Analysis, members: Callable[[Fit], Members | None], style: Presentation) -> Figure:
     counts, models = analysis.settings.counts, analysis.settings.models
     n_columns = min(len(counts), MOST_COLUMNS)
     rows_each = ceil(len(counts) / n_columns)
-    with panels(rows_each * len(models), n_columns, 1.35, ceil(counts[-1] / 6)) as (figure, grid):
+    most = max((fit.classes for fit in analysis.fits if has_classes(fit)), default=1)
+    with panels(rows_each * len(models), n_columns, 1.35, ceil(most / 6)) as (figure, grid):
         for at, model in enumerate(models):
             own = [axes for row in grid[at * rows_each : (at + 1) * rows_each] for axes in row]
             for axes, fit in zip(own, analysis.fits_of(model), strict=False):
                 shares = "/".join(f"{100 * share:.0f}" for share in fit.proportions or [])
-                detail = f"{shares}%" if 1 < fit.classes < 5 and shares else classes(fit.classes)
+                detail = f"{shares}%" if 1 < fit.classes < 5 and has_classes(fit) else classes(fit.classes)
                 axes.set_title(f"{model.upper()}: {detail}{' !' * fit.degenerate}", y=1)
-                for k in range(fit.classes):
-                    if fit.curves:
-                        _draw_mean(axes, fit.curves, k)
+                if not has_classes(fit):
+                    axes.text(0.5, 0.5, "No solution", ha="center", color="0.4", transform=axes.transAxes)
+                    continue
+                for k, curve in enumerate(fitted_curves(fit, members(fit) if fit.classes > 1 else None)):
+                    _draw_mean(axes, curve, k)
             for axes in own[len(counts) :]:
                 axes.set_visible(False)
-        _label_axes(figure, analysis, grid[0][0])
-        keys = [Line2D([], [], label=f"Class {k + 1}", **series(k)) for k in range(counts[-1])]
+        _label_axes(figure, analysis, grid[0][0], style)
+        keys = [Line2D([], [], label=f"Class {k + 1}", **series(k)) for k in range(most)]
         figure.legend(handles=keys, loc="upper center", ncols=min(len(keys), 6))
     return figure
 
 
-def solution_figure(
-    analysis: Analysis, fit: Fit, people: tuple[Observations, NDArray[np.intp]] | None = None
-) -> Figure:
-    """`people` holds the data, and each person's most likely class counted from 0."""
-    fit.solution()
-    assert fit.curves
-    assert fit.proportions
-    n_rows = ceil(fit.classes / MOST_COLUMNS)
-    with panels(n_rows, ceil(fit.classes / n_rows), 2.2, legend_rows=0) as (figure, grid):
+def means_figure(analysis: Analysis, fit: Fit, members: Members | None, style: Presentation) -> Figure:
+    """The classes together: lines for fitted means, and markers for observed ones."""
+    titles = [_class_title(fit, k, style, 60) for k in range(fit.classes)]
+    n_columns = min(fit.classes, max(1, 75 // (max(map(len, titles)) + 9)))
+    n_rows = ceil(fit.classes / n_columns)
+    with panels(1, 1, 3, n_rows, width=5.5) as (figure, ((axes,),)):
+        for k, curve in enumerate(fitted_curves(fit, members)):
+            _draw_band(axes, curve, k, 0.15)
+            axes.plot(curve.times, curve.means, **series(k) | {"marker": ""})
+        for k, (times, means) in enumerate(observed_means(fit, members) if members else []):
+            axes.plot(times, means, **series(k) | {"linestyle": ""}, markersize=4.5, fillstyle="none")
+        marker = {"fillstyle": "none"} if members else {"marker": ""}
+        keys = [Line2D([], [], **series(k) | marker) for k in range(fit.classes)]
+        figure.legend(keys, titles, loc="upper center", ncols=n_columns)
+        key = "Lines: fitted means, with 95% intervals." + " Markers: observed means." * bool(members)
+        axes.set_title(key, y=1, fontsize=7, color="0.35")
+        _label_axes(figure, analysis, axes, style)
+    return figure
+
+
+def solution_figure(analysis: Analysis, fit: Fit, members: Members | None, style: Presentation) -> Figure:
+    n_rows, curves = ceil(fit.classes / MOST_COLUMNS), fitted_curves(fit, members)
+    n_columns = ceil(fit.classes / n_rows)
+    with panels(n_rows, n_columns, 2.2, legend_rows=int(bool(style.class_names))) as (figure, grid):
         for k, axes in enumerate(axes for row in grid for axes in row):
             if k >= fit.classes:
                 axes.set_visible(False)
                 continue
-            if people:
-                _draw_members(axes, people[0], np.flatnonzero(people[1] == k))
-            means, margin = np.array(fit.curves.means[k]), Z_95 * np.array(fit.curves.standard_errors[k], float)
-            axes.fill_between(
-                fit.curves.times,
-                means - margin,
-                means + margin,
-                color=series(k)["color"],
-                alpha=0.35,
-                linewidth=0,
-                zorder=2,
-            )
-            _draw_mean(axes, fit.curves, k)
-            axes.set_title(f"Class {k + 1} ({fit.proportions[k]:.1%})", y=1)
-        _label_axes(figure, analysis, grid[0][0])
+            if members:
+                _draw_people(axes, members, k)
+            _draw_band(axes, curves[k], k, 0.35)
+            _draw_mean(axes, curves[k], k)
+            axes.set_title(_class_title(fit, k, style, min(90 // n_columns, 50)), y=1)
+        _label_axes(figure, analysis, grid[0][0], style)
     return figure
 
 
-def _draw_members(axes: Axes, data: Observations, members: NDArray[np.intp]) -> None:
-    chosen = np.random.default_rng(0).permutation(members)[:MOST_CURVES]
-    some = data.take(chosen)
+def _draw_people(axes: Axes, members: Members, k: int) -> None:
+    some = members.data.take(np.random.default_rng(0).permutation(np.flatnonzero(members.likeliest == k))[:MOST_CURVES])
     lines = np.split(np.column_stack([some.visit_times, some.values]), some.firsts[1:])
     axes.add_collection(LineCollection(lines, colors="0.78", linewidths=0.45, zorder=1))

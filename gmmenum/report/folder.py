@@ -14,12 +14,15 @@ from gmmenum.errors import InputError
 LEDGER = ".gmmenum-files"  # the hash and name of each file that gmmenum wrote here
 LOCK = ".gmmenum-lock"  # exists while a run checks or swaps the files
 PATIENCE = 15  # seconds, after which a lock is taken for that of a killed run
-FIGURE_NAMES = ("criteria", "trajectories", "solution")
+FIGURE_NAMES = ("criteria", "trajectories", "means", "solution")
 FIT_FILES = (
     "result.json",
     "classes.csv",
     "report.html",
     "tables.tex",
+    "paragraphs.txt",
+    "mplus.inp",
+    "mplus.dat",
     *(f"{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf")),
 )
 STUDY_FILES = ("summary.json", "summary.csv", "summary.md", "anova.csv", "replications.csv", "figure.png", "figure.pdf")
@@ -35,15 +38,9 @@ class Folder:
             with self._locked():
                 self._check(self._names)
 
-    def write(self, name: str, content: str | bytes) -> None:
-        """One file that stands alone."""
-        self._replace([name], {name: content})
-
     def write_all(self, files: Mapping[str, str | bytes]) -> None:
         """A run's files. Those of an earlier run that this one lacks are removed."""
-        self._replace(list(dict.fromkeys([*self._names, *files])), files)
-
-    def _replace(self, names: list[str], files: Mapping[str, str | bytes]) -> None:
+        names = list(dict.fromkeys([*self._names, *files]))
         # The name of a data file may hold bytes that are no text.
         data = {name: each.encode(errors="replace") if isinstance(each, str) else each for name, each in files.items()}
         drafts = self.path / f".gmmenum-{uuid4().hex[:12]}"

@@ -9,6 +9,7 @@ from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS, TESTS, value
 from gmmenum.enumeration.fits import Fit
 from gmmenum.model.blocks import free_parameters, parameter_blocks
+from gmmenum.report.presentation import PLAIN, Presentation
 
 Z_95 = 1.959963984540054
 
@@ -23,11 +24,11 @@ def fits_frame(analysis: Analysis) -> pd.DataFrame:
             "loglik": fit.loglik,
             "n_parameters": fit.n_parameters,
             **{f"{name}_p" if name in TESTS else name: value(fit, name) for name in MAIN + OTHERS},
-            "entropy": fit.entropy,
+            "entropy": fit.entropy if fit.best_replicated else None,
             "lr": fit.lmr and fit.lmr.lr,
             "blrt_draws": fit.blrt and fit.blrt.draws,
             "mediation_p": fit.mediation and fit.mediation.p,
-            "smallest_share": fit.proportions and min(fit.proportions),
+            "smallest_share": min(fit.proportions) if fit.proportions and fit.best_replicated else None,
             "separation": fit.separation and fit.separation.growth,
             "outcome_separation": fit.separation and fit.separation.outcomes,
             "best_replicated": fit.best_replicated,
@@ -35,7 +36,7 @@ def fits_frame(analysis: Analysis) -> pd.DataFrame:
             "flags": ";".join(fit.flags),
             "chosen_by": ";".join(
                 name
-                for name, count in analysis.choices[fit.model].items()
+                for name, count in analysis.choices.get(fit.model, {}).items()
                 if count == fit.classes and fit is not analysis.adopted
             ),
             "recommended": recommended,
@@ -47,27 +48,35 @@ def fits_frame(analysis: Analysis) -> pd.DataFrame:
     return frame.astype(kinds | dict.fromkeys(("blrt_draws", "best_replicated", "starts"), "Int64"))
 
 
-def estimates_frame(analysis: Analysis, fit: Fit) -> pd.DataFrame:
+def estimates_frame(analysis: Analysis, fit: Fit, style: Presentation = PLAIN) -> pd.DataFrame:
     """One row for each free parameter. Shared ones have no class."""
-    solution, rows = fit.solution(), []
-    for block, index, k in free_parameters(parameter_blocks(fit.spec, analysis.data.variables), fit.classes):
-        label = block.free[index] + f" against class {fit.classes}" * (block.name == "class_logits")
+    solution, reference, last, rows = fit.solution(), style.reference_of(fit), fit.classes - 1, []
+    free = free_parameters(parameter_blocks(fit.spec, analysis.data.variables), fit.classes)
+    for at, (block, index, k) in enumerate(free):
+        label = block.free[index] + f" against class {reference + 1}" * (block.name == "class_logits")
         label += f" at time {solution.origin:g}" * bool(solution.origin and block.name.startswith("growth_"))
-        estimate, error = (
-            float(each[block.name][k or 0][index]) for each in (solution.estimates, solution.standard_errors)
-        )
-        rows.append(
-            (
-                block.name,
-                label,
-                None if k is None else k + 1,
-                estimate,
-                error,
-                *interval(estimate, error, *block.bounds_of(index)),
-            )
-        )
+        values = solution.estimates[block.name]
+        estimate, error = float(values[k or 0][index]), float(solution.standard_errors[block.name][k or 0][index])
+        if block.name.startswith("class_") and k is not None and reference != last:
+            # The classes of one parameter lie side by side. The last has no entry, since its log odds are 0.
+            first, k = at - k, k + (k >= reference)
+            estimate = float(values[k][index] - values[reference][index])
+            error = _error_of_difference(fit, first + reference, None if k == last else first + k)
+        bounds = interval(estimate, error, *block.bounds_of(index))
+        rows.append((block.name, label, None if k is None else k + 1, estimate, error, *bounds))
     columns = ["block", "parameter", "class", "estimate", "se", "lower", "upper"]
-    return pd.DataFrame(rows, columns=columns).astype({"class": "Int64"})
+    frame = pd.DataFrame(rows, columns=columns).astype({"class": "Int64"})
+    if style.class_names:
+        frame["class_name"] = frame["class"].map(dict(enumerate(style.class_names, 1)))
+    return frame
+
+
+def _error_of_difference(fit: Fit, one: int, other: int | None) -> float:
+    assert fit.covariance
+    places = [one] if other is None else [one, other]
+    signs = np.array([1, -1])[: len(places)]
+    part = np.array([[fit.covariance.matrix[a][b] for b in places] for a in places], float)
+    return float(np.sqrt(np.maximum(signs @ part @ signs, 0)))
 
 
 def interval(estimate: float, error: float, low: float, high: float) -> tuple[float, float]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from gmmenum.data.cells import Cells
 from gmmenum.data.columns import find_columns
+from gmmenum.data.files import Source, read_table
 from gmmenum.data.panel import Panel, build_panel
 from gmmenum.data.people import read_people
 from gmmenum.data.request import Request
@@ -21,12 +24,38 @@ from gmmenum.threestep.question import Question
 from gmmenum.threestep.sample import Sample
 from gmmenum.threestep.survey import Survey
 from gmmenum.threestep.variables import read_variables
+from gmmenum.wording import counted
 
 TOLERANCE = 1e-4  # in SDs: more than single precision loses, and less than one changed value usually makes
 REMEDY = "Give the file that was fitted, with any new columns added to it, or fit this one."
 
 
-def fitted_request(analysis: Analysis, given: Request) -> Request:
+def read_fitted(
+    data: Source, analysis: Analysis, given: Request, further: tuple[str, ...] = ()
+) -> tuple[Table, Request, Panel]:
+    """`given` says how to read this file, and `further` names other columns that will be wanted."""
+    request = _fitted_request(analysis, given)
+    table = _read(data, replace(request, covariates=request.covariates + further), analysis.request)
+    # A code for a column that has since been dropped no longer matters.
+    stale = {code for code in analysis.request.missing if "=" in code and not table.has(code.rpartition("=")[0])}
+    request = replace(request, missing=tuple(code for code in request.missing if code not in stale))
+    return table, request, _fitted_panel(table, request, analysis)
+
+
+def _read(data: Source, request: Request, fitted: Request) -> Table:
+    """The fitted file's column names, sheet and encoding hold for it, but not for a copy in another form."""
+    kept = {name: getattr(request, name) or getattr(fitted, name) for name in ("names", "sheet", "encoding")}
+    if (as_fitted := replace(request, **kept)) == request:
+        return read_table(data, request)
+    try:
+        return read_table(data, as_fitted)
+    except InputError:
+        if not (isinstance(data, str | Path) and Path(data).is_file()) and not isinstance(data, pd.DataFrame):
+            raise
+    return read_table(data, request)
+
+
+def _fitted_request(analysis: Analysis, given: Request) -> Request:
     """The fit's request, with what `given` says about this file."""
     fitted, sources = analysis.request, analysis.data.sources
     for role in ("weight", "cluster", "strata"):
@@ -45,7 +74,7 @@ def fitted_request(analysis: Analysis, given: Request) -> Request:
     )
 
 
-def fitted_panel(table: Table, request: Request, analysis: Analysis) -> Panel:
+def _fitted_panel(table: Table, request: Request, analysis: Analysis) -> Panel:
     try:
         panel = build_panel(table, request, analysis.data)
     except InputError as error:
@@ -83,20 +112,38 @@ def _differences(data: Observations, analysis: Analysis) -> Iterator[str]:
             yield f"there are {groups.max() + 1:,} {noun}, and were {then_n}"
 
 
+def check_people(data: Observations, fit: Fit, posteriors: Floats) -> None:
+    _check_sizes(fit, posteriors)
+    _refuse("the weights do not give the fit's class shares" if _weights_differ(data, fit, posteriors) else None)
+
+
+def _check_sizes(fit: Fit, posteriors: Floats) -> None:
+    """Sorting one column by itself leaves every wave's statistics as they were, but not the classes."""
+    counts, n = np.bincount(posteriors.argmax(axis=1), minlength=fit.classes).tolist(), len(posteriors)
+    if fit.assigned and np.abs(np.subtract(counts, fit.assigned)).max() > 1 + n / 1000 + (n - fit.n):
+        _refuse(f"the classes have {counts} people, and had {fit.assigned}")
+
+
+def _weights_differ(data: Observations, fit: Fit, posteriors: Floats) -> bool:
+    if data.weights is None or not fit.proportions or fit.n < len(data):
+        return False
+    return bool(np.abs(np.average(posteriors, axis=0, weights=data.weights) - fit.proportions).max() > 1e-3)
+
+
 def fitted_sample(
     table: Table, request: Request, question: Question, panel: Panel, fit: Fit, posteriors: Floats
 ) -> Sample:
     """`request` is for the new variables; `posteriors` are those of the panel's people."""
-    data, counts = panel.data, np.bincount(posteriors.argmax(axis=1), minlength=fit.classes).tolist()
-    # Sorting one column by itself leaves every wave's statistics as they were.
-    if fit.assigned and np.abs(np.subtract(counts, fit.assigned)).max() > 1 + len(data) / 1000:
-        _refuse(f"the classes have {counts} people, and had {fit.assigned}")
+    data = panel.data
+    _check_sizes(fit, posteriors)
     people = read_people(table, request, find_columns(table, request, panel.summary).outcomes)
     cells = Cells(table.with_blank_rows(people.rows(people.named(request.exclude))), request.missing)
     variables = read_variables(cells, question, people, panel.used)
     survey, notes = Survey.of(len(data), data.weights, data.clusters, data.strata), cells.notes[:3]
-    shares = survey.weights @ posteriors / len(data)
-    if data.weights is not None and fit.proportions and np.abs(shares - fit.proportions).max() > 1e-3:
+    if few := len(data) - fit.n:
+        outliers = counted(few, "outlying person", "outlying people")
+        notes.append(f"The classes were fitted without {outliers}, whom this analysis classifies and includes.")
+    if _weights_differ(data, fit, posteriors):
         notes.append(f"The weights do not give the fit's class shares. See that {shown(request.weight)} is unchanged.")
     left_out = {"no class in the fit": int((~panel.used).sum())} if not panel.used.all() else {}
     if panel.summary.people == people.count:

@@ -47,7 +47,7 @@ def test_uncertain_posteriors_widen_the_errors_and_move_no_estimate(wide, fitted
     def related(error):
         tilted = np.array([posteriors * [1, np.exp(sign * PERTURBATION * error)] for sign in (1, -1)])
         tilted /= tilted.sum(axis=2, keepdims=True)
-        monkeypatch.setattr(gmmenum.Result, "posterior_perturbations", lambda *_: tilted, raising=False)
+        monkeypatch.setattr("gmmenum.relations._perturbed", lambda *_: tilted)
         return fitted.relate(wide, **ASKED).findings
 
     sure, unsure = related(0), related(logit_error)

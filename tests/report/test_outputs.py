@@ -36,7 +36,7 @@ def awkward(tmp_path_factory):
 
 def test_the_folder_holds_what_is_promised(awkward):
     result, folder = awkward
-    assert {path.name for path in folder.iterdir()} == {*FIT_FILES, LEDGER}
+    assert {path.name for path in folder.iterdir()} == {*FIT_FILES, LEDGER} - {"mplus.dat"}
     assert (folder / "result.json").read_text() == result.render("json")
     people = pd.read_csv(folder / "classes.csv", dtype={"id": str})
     assert people["id"].tolist()[:6] == ["<b>", "a_b%", "'=1+1", AWKWARD[3], AWKWARD[4], "007"]
@@ -93,15 +93,15 @@ def test_the_report_in_a_browser(awkward, tmp_path):
     page = subprocess.run(words, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(re.search("<title>(.*)</title>", page)[1])
     assert seen.pop("first").startswith("Recommendation: 2 classes")
-    assert seen == {"images": [True] * 3, "bold": 0, "overflows": False}
+    assert seen == {"images": [True] * 4, "bold": 0, "overflows": False}
 
 
 def test_only_our_own_files_are_replaced(tmp_path):
     folder = Folder(tmp_path, ["a.csv"])
-    folder.write("a.csv", "ours")
-    folder.write("a.csv", "ours again")
+    folder.write_all({"a.csv": "ours"})
+    folder.write_all({"a.csv": "ours again"})
     (tmp_path / "a.csv").write_text("edited")
-    for attempt in lambda: Folder(tmp_path, ["a.csv"]), lambda: folder.write("a.csv", "new"):
+    for attempt in lambda: Folder(tmp_path, ["a.csv"]), lambda: folder.write_all({"a.csv": "new"}):
         with pytest.raises(InputError, match="not as gmmenum wrote it"):
             attempt()
     assert (tmp_path / "a.csv").read_text() == "edited"
@@ -109,14 +109,14 @@ def test_only_our_own_files_are_replaced(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     folder = Folder(tmp_path, ["a.csv"])
-    folder.write("a.csv", "old")
+    folder.write_all({"a.csv": "old"})
 
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space left"):
-        folder.write("a.csv", "new")
+        folder.write_all({"a.csv": "new"})
     assert {path.name for path in tmp_path.iterdir()} == {LEDGER, "a.csv"}
     assert (tmp_path / "a.csv").read_text() == "old"
 
@@ -142,7 +142,7 @@ def test_a_saved_result_shows_and_classifies_as_the_fresh_one(result, frame, tmp
     ("damage", "message"),
     [
         (lambda text: text[:500], "not a result"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer gmmenum"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer gmmenum"),
         (lambda text: text.replace('"growth_means"', '"means"'), "damaged"),
         (lambda text: text.replace('"cohort"', '"other"'), "damaged"),
     ],
@@ -153,9 +153,18 @@ def test_a_damaged_result(result, damage, message, tmp_path):
         gmmenum.load(tmp_path / "result.json")
 
 
+def shaped_like(old, new):
+    """`new` without the keys that `old` lacks."""
+    if isinstance(old, dict):
+        return {key: shaped_like(old[key], new[key]) for key in old}
+    return [shaped_like(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 def test_files_of_format_version_1_open_whole(run):
     stored = Path(__file__).parent / "format_1"
-    assert json.loads(gmmenum.load(stored).render("json")) == json.loads((stored / "result.json").read_text())
+    then, now = json.loads((stored / "result.json").read_text()), json.loads(gmmenum.load(stored).render("json"))
+    assert (then.pop("format_version"), now["format_version"]) == (1, 2)
+    assert shaped_like(then, now) == then
     assert (
         run("show", stored / "simulation", "--format", "csv").stdout == (stored / "simulation/summary.csv").read_text()
     )
