@@ -14,6 +14,7 @@ from gmmenum.enumeration.fits import Fit
 from gmmenum.errors import InputError, first_fault
 from gmmenum.model.blocks import count_parameters, parameter_blocks
 from gmmenum.model.parameters import Parameters
+from gmmenum.model.spec import Spec
 
 REMEDY = "Restore it from a copy, or fit the data again."
 DEGENERATE_IN_FORMAT_1 = {"failed", "not_converged", "empty_class", "tiny_class", "duplicate_class", "separated_class"}
@@ -73,7 +74,7 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         yield "it recommends a solution that it lacks"
     if advice.classes and (analysis.select().model, analysis.select().classes) != (advice.model, advice.classes):
         yield "it recommends a solution that it lacks"
-    n_columns = len(data.covariate_columns)
+    n_columns, is_long = len(data.covariate_columns), analysis.request.is_long
     if (
         not data.waves
         or (len(data.waves) > 1 and len(data.times) != len(data.waves))
@@ -82,11 +83,25 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         or len(cohort.time_varying) != len(data.time_varying)
         or not 0 < analysis.n == data.people - sum(data.people_left_out.values())
         or any(len(each.levels or "ab") < 2 for each in data.covariates)
+        or (data.sources and data.times and not is_long and len(data.sources.outcomes) != len(data.waves))
     ):
         yield "its data and cohort do not match"
-    for fit in filter(None, [*analysis.fits, analysis.adopted]):
+    every = list(filter(None, [*analysis.fits, analysis.adopted]))
+    if not all(_has_constants(spec) for spec in (settings.spec, *(fit.spec for fit in every))):
+        yield "a model's constants are impossible"
+    for fit in every:
         if not _is_whole(analysis, fit):
             yield f"the figures of {fit.model} with {fit.classes} classes are incomplete"
+
+
+def _has_constants(spec: Spec) -> bool:
+    constants = spec.constants
+    knots = [*constants.time_limits[:1], *spec.knots, *constants.time_limits[1:]]
+    return (
+        min(constants.lag, constants.outcome_sd) > 0
+        and len(constants.time_limits) == 2 * bool(spec.knots)
+        and all((np.diff(each) > 0).all() for each in (knots, constants.grades))
+    )
 
 
 def _is_whole(analysis: Analysis, fit: Fit) -> bool:

@@ -15,7 +15,7 @@ from gmmenum.report.drawing import exported, font_notes
 from gmmenum.report.folder import FIT_FILES, Folder
 from gmmenum.report.formats import latex_file, to_csv, to_json
 from gmmenum.report.html import page
-from gmmenum.report.means import Members, is_adjusted
+from gmmenum.report.means import Members, is_adjusted, is_transformed
 from gmmenum.report.membership import membership_frame
 from gmmenum.report.people import People
 from gmmenum.report.presentation import Presentation
@@ -101,8 +101,9 @@ def _captions(analysis: Analysis, fit: Fit | None, has_people: bool) -> dict[str
     observed = own = ""
     if has_people:
         observed = (
-            f" Markers are observed means{' in tenths of all visits by time' * (not analysis.data.times)}, weighted by "
+            f" Markers are observed means{' in ten periods' * (not analysis.data.times)}, weighted by "
             f"posterior probability{' and survey weight' * bool(analysis.request.weight)}"
+            f"{', taken on the transformed scale and carried back' * is_transformed(fit)}"
             f"{', and adjusted to average covariates' * is_adjusted(fit)}. They can depart from the lines through "
             "misfit, or where dropout depends on earlier outcomes."
         )

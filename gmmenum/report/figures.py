@@ -50,10 +50,12 @@ def _label_axes(figure: Figure, analysis: Analysis, axes: Axes, style: Presentat
     time = f"{request.time_unit.capitalize()} since the first visit" if request.time_unit else request.time or "Time"
     figure.supxlabel(style.time_label or time[:60], fontsize=8, y=0.08 / figure.get_figheight())
     outcome = style.outcome_label or (request.outcome or stem or "Outcome")[:40]
-    figure.supylabel(textwrap.fill(outcome, int(14 * figure.get_figheight())), fontsize=8)
+    figure.supylabel(
+        textwrap.fill(outcome, int(14 * figure.get_figheight())), fontsize=8, x=0.15 / figure.get_figwidth()
+    )
     whole = all(time.is_integer() for time in analysis.data.times) and bool(analysis.data.times)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
 
 
 def _draw_mean(axes: Axes, curve: Curve, k: int) -> None:
@@ -97,8 +99,7 @@ def trajectories_figure(analysis: Analysis, members: Callable[[Fit], Members | N
 def means_figure(analysis: Analysis, fit: Fit, members: Members | None, style: Presentation) -> Figure:
     """The classes together: lines for fitted means, and markers for observed ones."""
     titles = [_class_title(fit, k, style, 60) for k in range(fit.classes)]
-    n_columns = min(fit.classes, max(1, 75 // (max(map(len, titles)) + 9)))
-    n_rows = ceil(fit.classes / n_columns)
+    n_rows = ceil(fit.classes / max(1, 80 // (max(map(len, titles)) + 9)))
     with panels(1, 1, 3, n_rows, width=5.5) as (figure, ((axes,),)):
         for k, curve in enumerate(fitted_curves(fit, members)):
             _draw_band(axes, curve, k, 0.15)
@@ -107,7 +108,7 @@ def means_figure(analysis: Analysis, fit: Fit, members: Members | None, style: P
             axes.plot(times, means, **series(k) | {"linestyle": ""}, markersize=4.5, fillstyle="none")
         marker = {"fillstyle": "none"} if members else {"marker": ""}
         keys = [Line2D([], [], **series(k) | marker) for k in range(fit.classes)]
-        figure.legend(keys, titles, loc="upper center", ncols=n_columns)
+        figure.legend(keys, titles, loc="upper center", ncols=ceil(fit.classes / n_rows))
         key = "Lines: fitted means, with 95% intervals." + " Markers: observed means." * bool(members)
         axes.set_title(key, y=1, fontsize=7, color="0.35")
         _label_axes(figure, analysis, axes, style)

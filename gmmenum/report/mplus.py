@@ -12,7 +12,7 @@ from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
 from gmmenum.model.blocks import parameter_blocks
 from gmmenum.model.growth import fixed_scores
-from gmmenum.model.observations import Observations
+from gmmenum.model.observations import Indices, Observations
 from gmmenum.model.parameters import Floats
 from gmmenum.model.spec import COUNTS
 
@@ -45,7 +45,7 @@ def why_not(analysis: Analysis, fit: Fit, data: Observations | None) -> str:
     return next((reason for reason, applies in reasons.items() if applies), "")
 
 
-def _columns(data: Observations) -> np.ndarray:
+def _columns(data: Observations) -> Indices:
     """Each visit's column in a wide file."""
     return np.arange(len(data.values)) - data.firsts[data.person] if data.personal_times else data.waves
 
@@ -120,7 +120,9 @@ class InputFile:
             yield f"Our log-likelihood is {fit.loglik:.3f}. Mplus allows negative variances, so it may go higher."
         else:
             yield f"The outcome is the {spec.transform} of yours. Our log-likelihood has the Jacobian; Mplus's has not."
-        yield f"gmmenum show RESULT --data FILE --out DIR --mplus-data writes {DATA_FILE}, with these columns:"
+        chosen = "" if fit is self.analysis.adopted else f" --model {fit.model} --classes {fit.classes}"
+        yield f"gmmenum show RESULT{chosen} --data FILE --out DIR --mplus-data"
+        yield f"writes {DATA_FILE}, which has these columns:"
         if len(self.times):
             yield from (f"{new}: {old}" for new, old in zip(self.waves, self.variables.waves, strict=True))
         else:

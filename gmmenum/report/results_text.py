@@ -37,8 +37,7 @@ def _count(analysis: Analysis, fit: Fit | None) -> Iterator[str]:
             camps.setdefault(count, []).append(name)
     if camps and len(settings.counts) > 1:
         votes = "; ".join(
-            f"{listed(names)} pointed to {classes(count)}"
-            + ", the most that we fitted" * (count == settings.most_classes)
+            f"{listed(names)} pointed to {classes(count)}" + ", the top of the range" * (count == settings.most_classes)
             for count, names in camps.items()
         )
         name = "the stated " * bool(analysis.adopted) + model_name(model)
@@ -99,10 +98,7 @@ def _classes(fit: Fit, members: Members | None, style: Presentation) -> Iterator
 
 def _course(curve: Curve) -> str:
     def at(index: int) -> str:
-        return f"{mean_text(curve.means[index])} at time {time_text(curve.times[index], curve.times)}"
-
-    def mean_text(mean: float) -> str:
-        return fixed(mean, 3) if abs(mean) < 1e-3 and np.abs(curve.means).max() > 0.01 else figure(mean)
+        return f"{figure(curve.means[index])} at time {time_text(curve.times[index], curve.times)}"
 
     if len(curve.times) == 1:
         return f"was {at(0)}"

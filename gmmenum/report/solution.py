@@ -49,12 +49,11 @@ def time_text(time: float, times: ArrayLike) -> str:
 
 def about_means(fit: Fit) -> str:
     """What the fitted means are, where they are not plain means."""
-    sentences = ["Fitted means are at the sample's average covariates."] * is_adjusted(fit)
-    sentences += ["Means were taken on the transformed scale and carried back."] * is_transformed(fit)
-    if fit.spec.family.link:
-        over = ", averaged over the random growth factors" * bool(fit.spec.n_random)
-        sentences.append(f"Fitted means are expected values of the outcome as recorded{over}.")
-    return " ".join(sentences)
+    parts = ["expected values of the outcome"] * bool(fit.spec.family.link)
+    parts += ["averaged over the random growth factors"] * bool(fit.spec.family.link and fit.spec.n_random)
+    parts += ["taken on the transformed scale and carried back"] * is_transformed(fit)
+    parts += ["at the sample's average covariates"] * is_adjusted(fit)
+    return f"Fitted means are {', '.join(parts)}." if parts else ""
 
 
 def solution_heading(analysis: Analysis, fit: Fit) -> Document:

@@ -92,6 +92,8 @@ def _differences(data: Observations, analysis: Analysis) -> Iterator[str]:
     summary = analysis.data
     if len(data) != analysis.n:
         yield f"{len(data):,} people can be analysed, and the fit had {analysis.n:,}"
+    if (data.n_waves, data.n_covariates) != (len(summary.waves), len(summary.covariate_columns)):
+        yield "they have other waves or covariates"
     for wave, count in zip(summary.waves, np.bincount(data.waves, minlength=data.n_waves), strict=True):
         if count != wave.n:
             yield f"{shown(wave.name)} has {count:,} values, and had {wave.n:,}"
