@@ -1,6 +1,5 @@
 """Bias and coverage of `gmmenum relate`, with classes from growth mixtures fitted to each data set."""
 
-import inspect
 from itertools import product
 
 import numpy as np
@@ -14,7 +13,6 @@ import gmmenum
 GAPS = {2: {0.6: 1.71, 0.8: 2.32}, 3: {0.6: 1.52, 0.8: 2.17}}
 SIZES = (500, 2000)
 TRUTH = {"Log odds ratio": 0.7, "Difference in means": 0.7, "Difference in shares": 0.25}
-NO_CHECK = {"check": False} if "check" in inspect.signature(gmmenum.fit).parameters else {}
 
 
 def draw(n, n_classes, gap, rng):
@@ -47,7 +45,7 @@ def replicate(case):
     """The fitted entropy, and the second-lowest class against the lowest by each of three routes."""
     n_classes, entropy, n, seed = case
     data = draw(n, n_classes, GAPS[n_classes][entropy], np.random.default_rng([seed, n, round(10 * entropy)]))
-    result = gmmenum.fit(data, "y1..y5", classes=n_classes, draws=0, starts=4 * n_classes, jobs=1, **NO_CHECK)
+    result = gmmenum.fit(data, "y1..y5", classes=n_classes, draws=0, starts=4 * n_classes, jobs=1, check=False)
     fit, asked = result.analysis.select("u", n_classes), {"predictors": "x", "distals": "later,event"}
     lower, upper = np.argsort(fit.estimates.growth_means @ [1, 4])[:2] + 1
     saved, columns = data.join(result.membership("u", n_classes)), f"p1..p{n_classes}"

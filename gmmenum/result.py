@@ -118,7 +118,7 @@ class Result:
         return membership_frame(panel, People(self.analysis, panel).posteriors(fit))
 
     def _members(self, fit: Fit) -> Members | None:
-        return self._panel and People(self.analysis, self._panel).members(fit)
+        return People(self.analysis, self._panel).members(fit) if self._panel else None
 
     def _reported(self, model: str | None, classes: int | None) -> Fit | None:
         """An analysis without any solution still has a report."""
@@ -158,7 +158,9 @@ class Result:
         from gmmenum.report.write_up import methods_paragraph
 
         fit = self._reported(model, classes)
-        results = results_paragraph(self.analysis, fit, fit and self._members(fit), Presentation.of(fit, style))
+        results = results_paragraph(
+            self.analysis, fit, self._members(fit) if fit else None, Presentation.of(fit, style)
+        )
         return f"{methods_paragraph(self.analysis, fit)}\n\n{results}\n"
 
     def render(
@@ -198,7 +200,7 @@ class Result:
         """Write what `--out` writes. A saved result leaves out the parts that need people, unless `with_data`."""
         from gmmenum.report.bundle import save_bundle
 
-        fit, people = self._reported(model, classes), self._panel and People(self.analysis, self._panel)
+        fit, people = self._reported(model, classes), People(self.analysis, self._panel) if self._panel else None
         save_bundle(Path(folder), self.analysis, fit, people, Presentation.of(fit, style), mplus_data)
 
     def __str__(self) -> str:

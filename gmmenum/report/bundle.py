@@ -45,7 +45,7 @@ def save_bundle(
 
     drawn = {
         "criteria": figures.criteria_figure(analysis),
-        "trajectories": figures.trajectories_figure(analysis, lambda each: people and people.members(each), style),
+        "trajectories": figures.trajectories_figure(analysis, people.members if people else lambda each: None, style),
     }
     if fit:
         drawn["means"] = figures.means_figure(analysis, fit, members, style)
@@ -56,7 +56,9 @@ def save_bundle(
         pictures[name] = Picture(kinds["png"], captions[name])
         files |= {f"{name}.{kind}": data for kind, data in kinds.items()}
 
-    heading, chosen, in_mplus = [], [], []
+    heading: Document = []
+    chosen: Document = []
+    in_mplus: Document = []
     if fit:
         heading = solution.solution_heading(analysis, fit)
         chosen = solution.solution_tables(analysis, fit, style) + solution.with_covariates(analysis, fit, style)

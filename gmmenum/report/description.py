@@ -37,7 +37,7 @@ def describe_model(spec: Spec, subject: str = "The model", past: bool = False, w
 def describe_times(analysis: Analysis) -> str:
     """Completes "measured at ..."."""
     request, times, sources = analysis.request, analysis.data.times, analysis.data.sources
-    unit = f", in {request.time_unit} since each person's first visit" if request.time_unit else ""
+    unit = f", in {request.time_unit}" if request.time_unit else ""
     if not times:
         columns = [request.time] if request.time else sources.times if sources else []
         named = " to ".join(dict.fromkeys([*columns[:1], *columns[-1:]]))

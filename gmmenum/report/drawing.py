@@ -43,8 +43,8 @@ class NotebookFigure(Figure):
         return exported(self, ("png",), dpi=110)["png"]
 
 
-def series(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % 7], "linestyle": DASHES[index % 4], "marker": MARKERS[index % 9]}
+def series(index: int, **changes: Any) -> dict[str, Any]:
+    return {"color": COLOURS[index % 7], "linestyle": DASHES[index % 4], "marker": MARKERS[index % 9]} | changes
 
 
 def _own_style() -> AbstractContextManager[None]:

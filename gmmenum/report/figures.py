@@ -47,7 +47,7 @@ def _label_axes(figure: Figure, analysis: Analysis, axes: Axes, style: Presentat
     request, sources = analysis.request, analysis.data.sources
     names = sources.outcomes if sources else [wave.name for wave in analysis.data.waves]
     stem = os.path.commonprefix(names).rstrip("_-. 0123456789")  # noqa: RUF071
-    time = f"{request.time_unit.capitalize()} since the first visit" if request.time_unit else request.time or "Time"
+    time = f"Time ({request.time_unit})" if request.time_unit else request.time or "Time"
     figure.supxlabel(style.time_label or time[:60], fontsize=8, y=0.08 / figure.get_figheight())
     outcome = style.outcome_label or (request.outcome or stem or "Outcome")[:40]
     figure.supylabel(
@@ -103,11 +103,11 @@ def means_figure(analysis: Analysis, fit: Fit, members: Members | None, style: P
     with panels(1, 1, 3, n_rows, width=5.5) as (figure, ((axes,),)):
         for k, curve in enumerate(fitted_curves(fit, members)):
             _draw_band(axes, curve, k, 0.15)
-            axes.plot(curve.times, curve.means, **series(k) | {"marker": ""})
+            axes.plot(curve.times, curve.means, **series(k, marker=""))
         for k, (times, means) in enumerate(observed_means(fit, members) if members else []):
-            axes.plot(times, means, **series(k) | {"linestyle": ""}, markersize=4.5, fillstyle="none")
+            axes.plot(times, means, **series(k, linestyle="", markersize=4.5, fillstyle="none"))
         marker = {"fillstyle": "none"} if members else {"marker": ""}
-        keys = [Line2D([], [], **series(k) | marker) for k in range(fit.classes)]
+        keys = [Line2D([], [], **series(k, **marker)) for k in range(fit.classes)]
         figure.legend(keys, titles, loc="upper center", ncols=ceil(fit.classes / n_rows))
         key = "Lines: fitted means, with 95% intervals." + " Markers: observed means." * bool(members)
         axes.set_title(key, y=1, fontsize=7, color="0.35")

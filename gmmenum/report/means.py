@@ -82,8 +82,8 @@ def observed_means(fit: Fit, members: Members) -> list[tuple[Floats, Floats]]:
     Everyone counts by their posterior probability and survey weight. Like the fitted means, these are taken on the
     transformed scale and at average covariates: a class whose covariates are unusual would otherwise seem to misfit.
     """
-    data, found = members.data, []
-    periods = data.waves
+    found: list[tuple[Floats, Floats]] = []
+    data, periods = members.data, members.data.waves
     if data.personal_times:
         periods = np.searchsorted(np.quantile(data.visit_times, np.arange(1, N_PERIODS) / N_PERIODS), data.visit_times)
     shifts = _covariate_shifts(fit, data) if is_adjusted(fit) else np.zeros((fit.classes, 1))

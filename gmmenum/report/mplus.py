@@ -76,7 +76,7 @@ def _number(value: float) -> str:
 
 def _comment(text: str) -> str:
     """Users' names appear only here, and cannot end the comment."""
-    safe = "".join(letter if letter.isascii() and letter.isprintable() else "?" for letter in text)
+    safe = "".join(letter if letter.isascii() and letter.isprintable() and letter != "!" else "?" for letter in text)
     return textwrap.fill(safe, WIDTH, initial_indent="! ", subsequent_indent="!   ", break_on_hyphens=False)
 
 
@@ -192,6 +192,8 @@ class InputFile:
         yield from self._growth()
         # A class may only mention regressions and covariances that the overall model has.
         yield from (f"{text.replace('{}', '')};" for text, _, _ in self._statements(0) if text[0] not in "[{")
+        pairs = list(combinations(range(1, self.n_waves + 1), 2)) * self.spec.autocorrelated
+        yield from (f"y{i} WITH y{j};" for i, j in pairs)
         for k in range(n_classes - 1):
             yield written((f"[c#{k + 1}{{}}]", self.estimates.class_logits[k], f"l{k + 1}"))
             for at in self.variables.predicting("class") if self.covariates else []:
@@ -202,11 +204,7 @@ class InputFile:
             yield from map(written, self._statements(k))
             if self.spec.distribution == "ordinal":
                 yield from (f"[{wave}$1@0];" for wave in self.waves)
-            if self.spec.autocorrelated:
-                yield from (
-                    f"y{i + 1} WITH y{j + 1} (r{i + 1}_{j + 1}_{k + 1});"
-                    for i, j in combinations(range(self.n_waves), 2)
-                )
+            yield from (f"y{i} WITH y{j} (r{i}_{j}_{k + 1});" for i, j in pairs)
 
     def _statements(self, k: int) -> Iterator[Statement]:
         blocks = parameter_blocks(self.spec, self.variables)

@@ -42,6 +42,8 @@ def methods_paragraph(analysis: Analysis, fit: Fit | None) -> str:
             sentences.append(
                 f"It was fitted without {counted(few, 'outlying person', 'outlying people')}, whom it then classified."
             )
+    elif analysis.check and (few := len(analysis.check.left_out)):
+        sentences.append(f"The check left out {counted(few, 'outlying person', 'outlying people')}.")
     return " ".join(filter(None, sentences))
 
 

@@ -17,7 +17,7 @@ def current():
 @pytest.mark.parametrize("version", [1, 2])
 def test_an_edited_result_works_or_is_refused(current, version, tmp_path):
     stored, frame = current if version == 2 else (json.loads(FORMAT_1.read_text()), pd.read_csv(SAMPLE))
-    sample = list(edits(stored))[:: 101]
+    sample = list(edits(stored))[::101]
     seen = {use(edited(stored, *edit), frame, tmp_path, solutions_touched(stored, edit[0])) for edit in sample}
     assert seen == {"opened", "refused"}
 
