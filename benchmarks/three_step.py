@@ -48,8 +48,8 @@ def replicate(case):
     result = gmmenum.fit(data, "y1..y5", classes=n_classes, draws=0, starts=4 * n_classes, jobs=1, check=False)
     fit, asked = result.analysis.select("u", n_classes), {"predictors": "x", "distals": "later,event"}
     lower, upper = np.argsort(fit.estimates.growth_means @ [1, 4])[:2] + 1
-    saved, columns = data.join(result.membership("u", n_classes)), f"p1..p{n_classes}"
     try:
+        saved, columns = data.join(result.membership("u", n_classes)), f"p1..p{n_classes}"
         runs = [
             result.relate(data, model="u", classes=n_classes, **asked),
             gmmenum.relate(saved, posteriors=columns, **asked),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from gmmenum.data.request import split_list
 from gmmenum.enumeration.analysis import FORMAT_VERSION, Analysis
 from gmmenum.enumeration.criteria import MAIN, OTHERS
 from gmmenum.enumeration.fits import Fit
@@ -74,7 +75,7 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         yield "it recommends a solution that it lacks"
     if advice.classes and (analysis.select().model, analysis.select().classes) != (advice.model, advice.classes):
         yield "it recommends a solution that it lacks"
-    n_columns, is_long = len(data.covariate_columns), analysis.request.is_long
+    n_columns = len(data.covariate_columns)
     if (
         not data.waves
         or (len(data.waves) > 1 and len(data.times) != len(data.waves))
@@ -83,7 +84,7 @@ def _faults(analysis: Analysis) -> Iterator[str]:
         or len(cohort.time_varying) != len(data.time_varying)
         or not 0 < analysis.n == data.people - sum(data.people_left_out.values())
         or any(len(each.levels or "ab") < 2 for each in data.covariates)
-        or (data.sources and data.times and not is_long and len(data.sources.outcomes) != len(data.waves))
+        or not _sources_match(analysis)
     ):
         yield "its data and cohort do not match"
     every = list(filter(None, [*analysis.fits, analysis.adopted]))
@@ -92,6 +93,17 @@ def _faults(analysis: Analysis) -> Iterator[str]:
     for fit in every:
         if not _is_whole(analysis, fit):
             yield f"the figures of {fit.model} with {fit.classes} classes are incomplete"
+
+
+def _sources_match(analysis: Analysis) -> bool:
+    data, request, sources = analysis.data, analysis.request, analysis.data.sources
+    if sources is None:
+        return not (request.time_varying or data.time_varying)
+    if len(sources.time_varying) != len(sources.time_varying_levels):
+        return False
+    if request.is_long:
+        return sum(len(split_list(use)) for use in request.time_varying) == len(sources.time_varying)
+    return not data.times or len(sources.outcomes) == len(data.waves)
 
 
 def _has_constants(spec: Spec) -> bool:

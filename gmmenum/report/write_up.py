@@ -106,11 +106,12 @@ def _search(analysis: Analysis) -> str:
     settings = analysis.settings
     if settings.most_classes == 1:
         return ""
-    least = settings.min_class
+    # Results of format 1, which hold no covariance, came from a search in one pass.
+    least, in_rounds = settings.min_class, any(fit.covariance for fit in analysis.fits)
     size = f"{100 * least:g}% of the sample" if least < 1 else counted(round(least), "person", "people")
     return (
         f"Each model with two or more classes was started from at least {counted(settings.starts, 'set')} of values, "
-        "in rounds, and the best solutions were iterated to convergence."
+        f"{'in rounds, ' * in_rounds}and the best solutions were iterated to convergence."
         + f" We accepted only solutions in which every class had an estimated size of at least {size}."
         * bool(least)
     )

@@ -43,9 +43,9 @@ def format_2():
 def own_times():
     visits = pd.read_csv(SAMPLE).head(80).melt(["id", "x"], [f"y{j}" for j in range(1, 6)], value_name="y")
     rng = np.random.default_rng(0)
-    visits = visits.assign(y=pd.qcut(visits["y"], 3, labels=False), z=rng.normal(size=400))
+    visits = visits.assign(y=pd.qcut(visits["y"], 3, labels=False), z=rng.normal(size=400), v=rng.normal(size=400))
     visits["t"] = visits.index // 80 + rng.random(400)
-    model = {"distribution": "ordinal", "growth": "spline", "random": "none", "classes": 2, "time_varying": "z"}
+    model = {"distribution": "ordinal", "growth": "spline", "random": "none", "classes": 2, "time_varying": "z,v"}
     return json.loads(gmmenum.fit(visits, outcome="y", time="t", id="id", **model, **QUICK).render("json")), visits
 
 

@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from edits import FORMAT_1, SAMPLE, edited, edits, format_2, solutions_touched, use
+from edits import FORMAT_1, SAMPLE, edited, edits, format_2, own_times, solutions_touched, use
 
 from gmmenum import InputError, load
 
@@ -17,9 +17,15 @@ def current():
 @pytest.mark.parametrize("version", [1, 2])
 def test_an_edited_result_works_or_is_refused(current, version, tmp_path):
     stored, frame = current if version == 2 else (json.loads(FORMAT_1.read_text()), pd.read_csv(SAMPLE))
-    sample = list(edits(stored))[::101]
+    sample = list(edits(stored))[:: 61 * version]
     seen = {use(edited(stored, *edit), frame, tmp_path, solutions_touched(stored, edit[0])) for edit in sample}
     assert seen == {"opened", "refused"}
+
+
+def test_time_varying_columns_must_match_the_request(tmp_path):
+    stored, visits = own_times()
+    assert use(json.dumps(stored), visits, tmp_path, [(None, None)]) == "opened"
+    assert use(edited(stored, ("request", "time_varying", 0), ""), visits, tmp_path, []) == "refused"
 
 
 @pytest.mark.parametrize(

@@ -56,9 +56,10 @@ def plain():
     return gmmenum.fit(FRAME, WAVES, id="id", classes="1..3", **QUICK)
 
 
-def test_the_paragraphs_are_true_of_each_kind(kind):
-    result, fit, _, _, words = kind
-    methods, results = result.paragraphs(class_names="Low,High").split("\n\n")
+def test_the_paragraphs_are_true_of_each_kind(kind, tmp_path):
+    result, fit, frame, _, words = kind
+    (tmp_path / "result.json").write_text(result.render("json"))
+    methods, results = gmmenum.load(tmp_path).with_data(frame).paragraphs(class_names="Low,High").split("\n\n")
     assert words in methods
     assert not re.search(r"None|nan|--|  |\.\.(?!z)|draws", methods + results)
     assert (
