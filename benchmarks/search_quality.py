@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import SHARED, add_rows_option, parser, percent, picked, run_cases, show
+from gmmenum.enumeration.recommend import recommend
 from independent_em import Mixture, merit
 
 from gmmenum.enumeration.enumerate import Enumeration
-from gmmenum.enumeration.recommend import recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Observations

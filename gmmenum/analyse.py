@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from gmmenum import __version__
+from gmmenum.checking.candidate import Changes
+from gmmenum.checking.conclude import conclude
+from gmmenum.checking.recommend import Context, describe_check, recommend
 from gmmenum.data.cohort import summarise_cohort
 from gmmenum.data.panel import Panel
 from gmmenum.data.request import Request
 from gmmenum.enumeration.analysis import FORMAT_VERSION, Analysis, Provenance
 from gmmenum.enumeration.criteria import MAIN, OTHERS, choice
 from gmmenum.enumeration.enumerate import Enumeration
-from gmmenum.checking.candidate import Changes
-from gmmenum.checking.conclude import conclude
-from gmmenum.checking.recommend import Context, describe_check, recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Indices
@@ -46,12 +46,16 @@ def analyse(panel: Panel, call: Call, workers: Workers, progress: Callable[[floa
         progress(share)
 
     share = 1 - CHECK_SHARE * settings.check
-    enumeration = Enumeration(panel.data, settings, workers, panel.summary.variables, progress=lambda part: advance(share * part))
+    enumeration = Enumeration(
+        panel.data, settings, workers, panel.summary.variables, progress=lambda part: advance(share * part)
+    )
     fits = enumeration.run()
     for fit in fits:
         if apart := enumeration.set_apart.get((fit.model, fit.classes)):
             fit.set_apart = _labels(panel, apart.people)
-            fit.add_note("set_apart", f"a higher likelihood comes only from setting apart {_named(panel, fit.set_apart)}")
+            fit.add_note(
+                "set_apart", f"a higher likelihood comes only from setting apart {_named(panel, fit.set_apart)}"
+            )
     # How many rivals there will be is not known beforehand.
     conclusion = conclude(enumeration, fits, call.given, lambda: advance(left / 15))
     left_out = _labels(panel, conclusion.left_out) if conclusion else []
@@ -60,7 +64,9 @@ def analyse(panel: Panel, call: Call, workers: Workers, progress: Callable[[floa
     def command(changes: Changes, model: str, most_classes: int) -> str:
         given = call.given | dict(changes) | {"classes": f"{settings.least_classes}..{most_classes}"}
         request = replace(call.request, exclude=(*call.request.exclude, *left_out))
-        return fit_command(call.source, request, settings, given | ({"model": model} if panel.data.n_covariates else {}), False)
+        return fit_command(
+            call.source, request, settings, given | ({"model": model} if panel.data.n_covariates else {}), False
+        )
 
     context = Context(call.given, _named(panel, left_out), command, panel.summary.lost_to_covariates)
     progress(max(left, 0))

@@ -22,7 +22,7 @@ from gmmenum.report.people import People
 from gmmenum.report.relations import RELATE_FILES, relations_document
 from gmmenum.report.relations_frames import characteristics_frame, estimates_frame
 from gmmenum.report.relations_text import paragraphs, write_up
-from gmmenum.report.solution import chosen_fit, solution_title
+from gmmenum.report.solution import solution_title
 from gmmenum.result import Result
 from gmmenum.threestep.analyse import analyse
 from gmmenum.threestep.cautions import about_fit
@@ -170,7 +170,7 @@ def _design(request: Request) -> Design:
 def _of_solution(
     data: Source, given: Request, question: Question, analysis: Analysis, model: str | None, classes: int | None
 ) -> Findings:
-    fit = chosen_fit(analysis, model, classes)
+    fit = analysis.chosen(model, classes)
     title = solution_title(fit, fit is analysis.adopted)
     if fit.classes == 1:
         raise InputError(f"There are no classes to compare in {title}. Choose two or more with --classes.")

@@ -23,7 +23,7 @@ from gmmenum.report.means import Members
 from gmmenum.report.membership import membership_frame
 from gmmenum.report.people import People
 from gmmenum.report.presentation import Options, Presentation
-from gmmenum.report.solution import chosen_fit, has_classes, solution_heading, solution_tables
+from gmmenum.report.solution import has_classes, solution_heading, solution_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,7 +63,7 @@ class Result:
 
     def estimates(self, model: str | None = None, classes: int | None = None, **style: Unpack[Options]) -> pd.DataFrame:
         """One row for each parameter, with its robust standard error and 95% interval."""
-        fit = chosen_fit(self.analysis, model, classes)
+        fit = self.analysis.chosen(model, classes)
         return frames.estimates_frame(self.analysis, fit, Presentation.of(fit, style))
 
     def membership(
@@ -72,7 +72,7 @@ class Result:
         """Every input person's most likely class and posterior probabilities; empty for those left out."""
         if self._panel is None:
             raise InputError("A saved result holds no person's data. Use classify(data), or with_data(data) first.")
-        fit = chosen_fit(self.analysis, model, classes)
+        fit = self.analysis.chosen(model, classes)
         posteriors = People(self.analysis, self._panel).posteriors(fit)
         return membership_frame(self._panel, posteriors, Presentation.of(fit, style).class_names)
 
@@ -109,7 +109,7 @@ class Result:
         encoding: str | None = None,
     ) -> pd.DataFrame:
         """As `membership`, for new people whose table has the columns that were analysed."""
-        fit, fitted, summary = chosen_fit(self.analysis, model, classes), self.analysis.request, self.analysis.data
+        fit, fitted, summary = self.analysis.chosen(model, classes), self.analysis.request, self.analysis.data
         if fit.model == "u":
             summary = replace(summary, covariates=[])
         panel = read_new_people(
@@ -124,7 +124,7 @@ class Result:
         """An analysis without any solution still has a report."""
         if model is None and classes is None:
             return fit if has_classes(fit := self.analysis.shown_fit()) else None
-        return chosen_fit(self.analysis, model, classes)
+        return self.analysis.chosen(model, classes)
 
     def plot_criteria(self) -> "Figure":
         """The information criteria against the class count."""
@@ -142,14 +142,14 @@ class Result:
         """The classes' fitted means in one panel, with observed means where the data are at hand."""
         from gmmenum.report.figures import means_figure
 
-        fit = chosen_fit(self.analysis, model, classes)
+        fit = self.analysis.chosen(model, classes)
         return means_figure(self.analysis, fit, self._members(fit), Presentation.of(fit, style))
 
     def plot_solution(self, model: str | None = None, classes: int | None = None, **style: Unpack[Options]) -> "Figure":
         """Each class's mean and interval, over its members' own curves where the data are at hand."""
         from gmmenum.report.figures import solution_figure
 
-        fit = chosen_fit(self.analysis, model, classes)
+        fit = self.analysis.chosen(model, classes)
         return solution_figure(self.analysis, fit, self._members(fit), Presentation.of(fit, style))
 
     def paragraphs(self, model: str | None = None, classes: int | None = None, **style: Unpack[Options]) -> str:
@@ -179,7 +179,7 @@ class Result:
         self, model: str | None = None, classes: int | None = None, format: str = "table", **style: Unpack[Options]
     ) -> str:
         """One solution in full, as `gmmenum show` prints it."""
-        fit = chosen_fit(self.analysis, model, classes)
+        fit = self.analysis.chosen(model, classes)
         presentation = Presentation.of(fit, style)
         return render(
             format,

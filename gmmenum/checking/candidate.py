@@ -54,7 +54,9 @@ class Candidate:
         """Add classes up to `least_classes`, and on to `most_classes` while BIC falls."""
         n_rounds = (1 if self.problem.has_quadrature else 2) + extra_rounds
         for count in range(2, most_classes + 1):
-            if count > max(least_classes, self.classes + 1) or refusal(self.data, self.spec, self._variables, count, False):
+            if count > max(least_classes, self.classes + 1) or refusal(
+                self.data, self.spec, self._variables, count, False
+            ):
                 break
             while count not in self.sequence.searches or self.sequence.searches[count].n_rounds < n_rounds:
                 self.sequence.explore(count)

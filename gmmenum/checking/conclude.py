@@ -54,7 +54,10 @@ class Conclusion:
 
 
 def conclude(
-    enumeration: Enumeration, fits: Sequence[Fit], given: Collection[str] = (), progress: Callable[[], None] = lambda: None
+    enumeration: Enumeration,
+    fits: Sequence[Fit],
+    given: Collection[str] = (),
+    progress: Callable[[], None] = lambda: None,
 ) -> Conclusion | None:
     """`given` names the options that the user set. None when every solution is degenerate."""
     data, settings = enumeration.data, enumeration.settings
@@ -64,7 +67,9 @@ def conclude(
     for _ in range(MOST_OUTLIER_ROUNDS):
         if (outliers := _outliers(final)) is None:
             break
-        rest = Enumeration(data.take(np.delete(kept, outliers)), settings, enumeration.workers, enumeration.variables, True)
+        rest = Enumeration(
+            data.take(np.delete(kept, outliers)), settings, enumeration.workers, enumeration.variables, True
+        )
         try:
             reading = _read(rest, rest.run(), given, progress)
         except InputError:
@@ -85,13 +90,24 @@ def conclude(
     return Conclusion(stated, final, left_out, adopted or stated.rule_fit, adopted is not None, changes)
 
 
-def _read(enumeration: Enumeration, fits: Sequence[Fit], given: Collection[str], progress: Callable[[], None]) -> Reading | None:
+def _read(
+    enumeration: Enumeration, fits: Sequence[Fit], given: Collection[str], progress: Callable[[], None]
+) -> Reading | None:
     settings = enumeration.settings
     if not (ruling := apply_rule(fits, settings)):
         return None
     count = ruling.evidence.fit.classes
-    screening = screen(enumeration.data, settings, given, fits, count, enumeration.workers, progress) if settings.check else None
-    return Reading(enumeration, ruling, screening, screening and judge(screening, count, settings.counts, "classes" in given))
+    screening = (
+        screen(enumeration.data, settings, given, fits, count, enumeration.workers, progress)
+        if settings.check
+        else None
+    )
+    return Reading(
+        enumeration,
+        ruling,
+        screening,
+        judge(screening, count, settings.counts, "classes" in given) if screening else None,
+    )
 
 
 def _outliers(reading: Reading) -> Indices | None:
@@ -129,8 +145,10 @@ def _fit(enumeration: Enumeration, people: Indices, model: str, changes: Changes
     try:
         # Outliers are still classified, so their values count among the grades and their times among the limits.
         spec = suit(replace(stated, center=False, **dict(changes)), enumeration.data)  # type: ignore[arg-type]
-        settings = replace(enumeration.settings, spec=spec, models=(model,), least_classes=count, most_classes=count, draws=0)
-        (fit,) = Enumeration(data, settings, enumeration.workers, enumeration.variables).run()
+        settings = replace(
+            enumeration.settings, spec=spec, models=(model,), least_classes=count, most_classes=count, draws=0
+        )
+        (fit,) = Enumeration(data, settings, enumeration.workers, enumeration.variables, enumeration.verdict_only).run()
     except InputError:
         return None
     return None if fit.degenerate else replace(fit, spec=replace(fit.spec, center=stated.center))

@@ -13,13 +13,17 @@ from gmmenum.wording import classes
 
 Limit = tuple[Confidence, str]
 OVERWHELMING = 40  # BIC points
+STABILITY = "gmmenum compare shows how stable they are."
 POWER = "gmmenum power shows what sample would settle it."
 
 
 def limits(conclusion: Conclusion, settings: Settings, range_given: bool) -> list[Limit]:
     final = conclusion.final
     if final.count != conclusion.fit.classes:
-        strength: Limit = "low", f"No sound solution with {classes(final.count)} was found for everyone. Try more --starts."
+        strength: Limit = (
+            "low",
+            f"No sound solution with {classes(final.count)} was found for everyone. Try more --starts.",
+        )
     elif final.judgement:
         strength = _checked(final.judgement, final.rule_fit.classes)
     else:
@@ -37,18 +41,32 @@ def _checked(judgement: Judgement, rule_count: int) -> Limit:
         if judgement.grounds == "rule":
             return "low", f"There is no evidence of distinct classes, but close ones could not be seen. {POWER}"
         if support.is_firm:
-            return "moderate", "There is no evidence of distinct classes. Classes that lie close together cannot be ruled out."
-        return "low", "One class is a close call: a second lies on the edge of being distinct. See it with gmmenum compare."
+            return (
+                "moderate",
+                "There is no evidence of distinct classes. Classes that lie close together cannot be ruled out.",
+            )
+        return (
+            "low",
+            "One class is a close call: a second lies on the edge of being distinct. See it with gmmenum compare.",
+        )
     solution = support.at(count).solutions[count - 1]
-    evidence = f"The best model with {count} classes beats every model with fewer by {support.margin(count):,.0f} BIC points"
+    evidence = (
+        f"The best model with {count} classes beats every model with fewer by {support.margin(count):,.0f} BIC points"
+    )
     if support.count() > count:
         return "low", f"{evidence}, but the check also finds {support.count()} distinct classes. See gmmenum compare."
     if least_distinctness(solution) < DISTINCT:
         level: Confidence = "moderate" if judgement.grounds == "rule" else "low"
-        return level, f"{evidence}, but the classes overlap, and do not make separate modes. See gmmenum compare for their stability."
+        return (
+            level,
+            f"{evidence}, but the classes overlap, and do not make separate modes. {STABILITY}",
+        )
     if not support.is_firm or support.count() != count:
         level = "moderate" if judgement.grounds == "rule" or support.margin(count) >= OVERWHELMING else "low"
-        return level, f"{evidence}, but some classes lie on the edge of being distinct. See gmmenum compare for their stability."
+        return (
+            level,
+            f"{evidence}, but some classes lie on the edge of being distinct. {STABILITY}",
+        )
     if support.margin(count) < OVERWHELMING or support.models[0].classes > count + 1:
         return "moderate", f"{evidence}, and the classes are distinct, but a further one could be hidden."
     return "high", f"{evidence}, and the classes are distinct."
@@ -71,7 +89,10 @@ def _unchecked(evidence: Evidence, settings: Settings) -> Limit:
     if evidence.fit.entropy is None:
         return "low", f"One class means a lack of evidence for more: close classes cannot be seen. {POWER}"
     if evidence.entropy < ENOUGH_ENTROPY:
-        return "low", f"The classes overlap heavily (entropy {evidence.entropy:.2f}), and then the count is often wrong. {POWER}"
+        return (
+            "low",
+            f"The classes overlap heavily (entropy {evidence.entropy:.2f}), and then the count is often wrong. {POWER}",
+        )
     if not evidence.agree("abic", "bic"):
         return "low", f"Without both BIC and ABIC behind it, a count is often wrong. {POWER}"
     remedy = "It could not be run on these data." if settings.check else "Leave out --no-check to try that."
@@ -83,11 +104,20 @@ def _search_limits(conclusion: Conclusion, settings: Settings, range_given: bool
     if len(settings.counts) == 1:
         yield "low", "Only one class count was fitted. Compare several with --classes 1..4."
     elif fit.classes == settings.most_classes and (range_given or not conclusion.final.judgement):
-        yield "moderate", f"This is the largest count tried, so more may fit better still: try --classes 1..{fit.classes + 2}."
+        yield (
+            "moderate",
+            f"This is the largest count tried, so more may fit better still: try --classes 1..{fit.classes + 2}.",
+        )
     elif fit.classes == settings.least_classes > 1:
         tested = evidence.agree("lmr") or evidence.agree("blrt")
-        yield "moderate" if tested else "low", "This is the smallest count tried, so fewer may do: start --classes at 1."
+        yield (
+            "moderate" if tested else "low",
+            "This is the smallest count tried, so fewer may do: start --classes at 1.",
+        )
     if settings.draws and not settings.blrt_can_reject:
-        yield "high", f"The BLRT has no say: it needs --draws {ceil(1 / settings.alpha) - 1} or more to reach significance."
+        yield (
+            "high",
+            f"The BLRT has no say: it needs --draws {ceil(1 / settings.alpha) - 1} or more to reach significance.",
+        )
     if "unreplicated" in fit.flags or "saddle" in fit.flags:
         yield "moderate", "This solution may not be the best one. Run again with more --starts."

@@ -9,7 +9,7 @@ from gmmenum.checking.candidate import Changes
 from gmmenum.checking.rivals import measurement
 from gmmenum.errors import InputError
 from gmmenum.model.observations import Observations
-from gmmenum.model.spec import Spec
+from gmmenum.model.spec import CHOICES, Spec, check_choice
 from gmmenum.model.suit import suit
 
 MOST_MODELS = 2000
@@ -22,7 +22,7 @@ DEFAULTS: dict[str, Sequence[object]] = {
 }
 
 
-def grid(data: Observations, lists: Mapping[str, Sequence[object]]) -> list[Changes]:
+def grid(data: Observations, stated: Spec, lists: Mapping[str, Sequence[object]]) -> dict[Changes, Spec]:
     """Every combination that has a meaning, once. `lists` holds the values that the user gave, by option."""
     options = DEFAULTS | dict(lists)
     if "knots" in lists and "growth" not in lists:
@@ -31,6 +31,9 @@ def grid(data: Observations, lists: Mapping[str, Sequence[object]]) -> list[Chan
         measured := measurement(data, Spec(transform="estimated" if "transform" in lists else "none"), lists)
     ):
         options |= {name: [value] for name, value in measured.changes}
+    for name, values in lists.items():
+        for value in values if name in CHOICES else ():
+            check_choice(name, str(value), CHOICES[name])
     if prod(map(len, options.values())) > MOST_MODELS:
         raise InputError(f"These lists make more than {MOST_MODELS:,} models, which is the limit. Shorten them.")
     found, faults = dict[Spec, Changes](), []
@@ -39,14 +42,14 @@ def grid(data: Observations, lists: Mapping[str, Sequence[object]]) -> list[Chan
         if changes["growth"] not in ("piecewise", "spline"):
             changes.pop("knots", None)
         try:
-            spec = suit(Spec(**changes), data)  # type: ignore[arg-type]
+            spec = suit(replace(stated, **changes), data)  # type: ignore[arg-type]
         except InputError as error:
             faults.append(error)
         else:
             found.setdefault(canonical(spec), tuple(changes.items()))
     if not found:
         raise faults[0]
-    return list(found.values())
+    return {changes: spec for spec, changes in found.items()}
 
 
 def canonical(spec: Spec) -> Spec:

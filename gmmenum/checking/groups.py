@@ -53,7 +53,7 @@ def _bimodal_distance(log_odds: float) -> float:
 
 
 def components(spec: Spec, estimates: Parameters, origin: float, shares: Floats, data: Observations) -> list[Component]:
-    """For someone seen at every wave or, with personal times, as often as the average person. The largest come first."""
+    """For someone seen at every wave or, with personal times, as often as the average person. Largest first."""
     visits = data.take(np.arange(0, len(data), -(-len(data) // 200))) if data.personal_times else average_person(data)
     loadings, found = visit_loadings(spec, estimates, origin, visits), []
     skewness = estimates.further.get("skewness", np.zeros_like(estimates.growth_means))

@@ -20,8 +20,14 @@ class Support:
 
     def at(self, count: int) -> Screened:
         """The best model with this many classes; one whose classes are distinct, if there is any."""
-        fitted = [model for model in self.models if model.solutions[count - 1 : count] not in ([], [[]])] or [self.models[0]]
-        distinct = [model for model in fitted if model.bic(count) < float("inf") and least_distinctness(model.solutions[count - 1]) >= DISTINCT]
+        fitted = [model for model in self.models if model.solutions[count - 1 : count] not in ([], [[]])] or [
+            self.models[0]
+        ]
+        distinct = [
+            model
+            for model in fitted
+            if model.bic(count) < float("inf") and least_distinctness(model.solutions[count - 1]) >= DISTINCT
+        ]
         return min(distinct or fitted, key=lambda model: model.bic(count))
 
     def bic(self, count: int) -> float:
@@ -49,7 +55,8 @@ class Judgement:
     support: Support
     count: int
     advantage: float  # of the best model's BIC over the base model's
-    grounds: str  # for the count: "rule", or the "measurement", "freer" model, "further" classes or small "tail" that overrules it
+    # The "rule" stands, or gives way to the "measurement", a "freer" model, "further" classes or a small "tail".
+    grounds: str
 
 
 def judge(screening: Screening, rule_count: int, counts: range, range_given: bool) -> Judgement:

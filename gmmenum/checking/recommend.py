@@ -47,7 +47,9 @@ def recommend(conclusion: Conclusion | None, settings: Settings, context: Contex
     if conclusion.is_adopted or conclusion.changes:
         # Past its distinct classes, the rule would go on to count a freer model's components.
         further = final.judgement and final.judgement.support.at(fit.classes).classes > fit.classes
-        most = fit.classes if further else settings.most_classes if "classes" in context.given else max(fit.classes + 1, 4)
+        most = (
+            fit.classes if further else settings.most_classes if "classes" in context.given else max(fit.classes + 1, 4)
+        )
         command = context.command(conclusion.changes, "u" if final.is_overruled else fit.model, most)
     found = limits(conclusion, settings, "classes" in context.given)
     reasons += [sentence for _, sentence in found]
@@ -68,7 +70,8 @@ def _overruling(conclusion: Conclusion, judgement: Judgement) -> str:
         "further": "Fit kept improving, so the check went on to more classes, and",
     }[judgement.grounds]
     if conclusion.fit is conclusion.stated.rule_fit:
-        return f"{subject} {'also ' * (count == conclusion.fit.classes)}finds {classes(count)}. The solution below is the stated model's."
+        also = "also " * (count == conclusion.fit.classes)
+        return f"{subject} {also}finds {classes(count)}. The solution below is the stated model's."
     otherwise = ", but divides people differently" * (count == conclusion.stated.rule_fit.classes)
     source = f"the model with {model.name}" if model.names else "the stated model"
     return f"{subject} finds {classes(count)}{otherwise}. The solution below is that of {source}."
@@ -119,7 +122,11 @@ def describe_groups(support: Support) -> str:
         sentence += f", which form {len(groups)} distinct groups (by size, {members})"
     elif best.classes > 1:
         sentence += ", all distinct"
-    return sentence + "." + f" A model with only {classes(count)} fits about as well as any with {len(groups)}." * (count < len(groups))
+    return (
+        sentence
+        + "."
+        + f" A model with only {classes(count)} fits about as well as any with {len(groups)}." * (count < len(groups))
+    )
 
 
 def _members(numbers: Sequence[int], share: float) -> str:

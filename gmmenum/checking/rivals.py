@@ -37,10 +37,14 @@ def measurement(data: Observations, stated: Spec, given: Collection[str]) -> Cho
     can_be_discrete = stated.transform == "none" and "residuals" not in stated.vary
     if len(values) <= FEW_GRADES and can_be_discrete:
         return Choice("measurement", "ordinal grades", (("distribution", "ordinal"),), f"has only {len(values)} values")
-    ends = {end: float(values[at]) for end, at in (("floor", 0), ("ceiling", -1)) if _piles_up(data, values[at], counts[at])}
+    ends = {
+        end: float(values[at]) for end, at in (("floor", 0), ("ceiling", -1)) if _piles_up(data, values[at], counts[at])
+    }
     skew = ((data.values - data.values.mean()) ** 3).mean() / data.values.std() ** 3
     if ends == {"floor": 0} and (values == values.round()).all() and skew > COUNT_SKEW and can_be_discrete:
-        return Choice("measurement", "negative binomial counts", (("distribution", "negative-binomial"),), "is a skewed count")
+        return Choice(
+            "measurement", "negative binomial counts", (("distribution", "negative-binomial"),), "is a skewed count"
+        )
     name = " and ".join(ends)
     return Choice("measurement", f"a {name}", tuple(ends.items()), f"piles up at its {name}") if ends else None
 

@@ -84,7 +84,7 @@ def screen(
         people = np.random.default_rng(settings.seed).permutation(standardise(data, stated).order)[:SUBSAMPLE]
         data = data.take(people)
     counts = min(count, 3), settings.most_classes if "classes" in given else FURTHEST
-    for base in [frozenset([measured])] * bool(measured) + [frozenset[Choice]()]:
+    for base in [*([frozenset([measured])] if measured else []), frozenset[Choice]()]:
         search = Stepwise(data, stated, settings, counts, workers, progress)
         search.fit([base])
         if start := search.tried[base]:
@@ -103,8 +103,9 @@ def screen(
             models[base].bics[fit.classes - 1] = min(fit.bic or np.inf, models[base].bic(fit.classes))
     by_changes = {candidate.changes: candidate for candidate in search.candidates.values()}
     return Screening(
-        list(models.values()),
+        sorted(models.values(), key=lambda model: round(min(model.bics), 2)),
         models[base],
+        "".join(each.cause for each in base),
         people,
         lambda model, k: by_changes[model.changes].posteriors(k).argmax(axis=1),
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from gmmenum.cli.data_options import data_arguments, with_data_options
+from gmmenum.cli.presentation import ClassNames, OutcomeLabel, Reference, TimeLabel, presentation, suited
 from gmmenum.cli.shared import Format, FormatOption, Jobs, Seed, emit, joined, note, option, progress
 
 growth_option = partial(option, group="Growth")
@@ -20,6 +21,9 @@ Knots = Annotated[
 TimeVaryingEffects = Annotated[str | None, growth_option("equal, or one for each wave. Default: equal.", "KIND")]
 Floor = Annotated[float | None, outcome_option("The outcome is censored at this lowest value.", "VALUE")]
 Ceiling = Annotated[float | None, outcome_option("The outcome is censored at this highest value.", "VALUE")]
+ZeroInflated = Annotated[
+    bool, Option("--zero-inflated", help="Counts have structural zeros.", rich_help_panel="Outcome")
+]
 MinClass = Annotated[str, search_option("The least class size, in people or as 5%; 0 for none.", "SIZE")]
 
 
@@ -65,9 +69,7 @@ def fit(
     ] = None,
     floor: Floor = None,
     ceiling: Ceiling = None,
-    zero_inflated: Annotated[
-        bool, Option("--zero-inflated", help="Counts have structural zeros.", rich_help_panel="Outcome")
-    ] = False,
+    zero_inflated: ZeroInflated = False,
     transform: Annotated[str | None, outcome_option("none, log, sqrt or estimated. Default: none.", "KIND")] = None,
     classes: Annotated[
         str | None, search_option("A range of class counts, or one count. Default: 1..4.", "RANGE")
@@ -90,6 +92,10 @@ def fit(
             rich_help_panel="Output",
         ),
     ] = False,
+    reference: Reference = None,
+    class_names: ClassNames = None,
+    time_label: TimeLabel = None,
+    outcome_label: OutcomeLabel = None,
     format: FormatOption = Format.table,
     out: Annotated[
         Path | None, option("Also write result.json, classes.csv, report.html and figures here.", "DIR", group="Output")
@@ -132,10 +138,11 @@ def fit(
             jobs=jobs,
             progress=advance,
         )
+    style = suited(result, presentation(reference, class_names, time_label, outcome_label))
     try:
-        emit(result.render(format.value, all_criteria))
+        emit(result.render(format.value, all_criteria, **style))
     finally:
         # A failure to print must not cost the files.
         if out:
-            result.save(out)
+            result.save(out, **style)
             note(f"Wrote {out / 'report.html'} and the files beside it.")

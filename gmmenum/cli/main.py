@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from gmmenum import __version__
+from gmmenum.cli.compare import compare
 from gmmenum.cli.fit import fit
 from gmmenum.cli.relate import relate
 from gmmenum.cli.saved import classify, show
@@ -42,8 +43,8 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (fit, show, classify, relate, power, simulate, generate):
-    app.command(cls=GroupedCommand if command is fit else None)(command)
+for command in (fit, compare, show, classify, relate, power, simulate, generate):
+    app.command(cls=GroupedCommand if command in (fit, compare) else None)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -59,6 +59,17 @@ class Analysis:
             )
         return self.fits_of(model)[self.settings.counts.index(classes)]
 
+    def chosen(self, model: str | None, count: int | None) -> Fit:
+        """As `select`, but only a solution that has its classes."""
+        fit = self.select(model, count)
+        fit.solution()
+        if not fit.best_replicated:
+            raise InputError(
+                f"No solution of {model_name(fit.model)} with {fit.classes} distinct classes was found. Choose "
+                "fewer with --classes, or fit again with more --starts or a lower --min-class."
+            )
+        return fit
+
     def shown_fit(self) -> Fit:
         """The recommended solution or, where there is none, the first that was fitted."""
         return self.select() if self.recommendation.classes else max(self.fits, key=lambda fit: bool(fit.estimates))

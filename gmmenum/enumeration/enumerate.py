@@ -184,8 +184,15 @@ class Enumeration:
         if fit.model != "u" and count > 1 and plain and not plain.degenerate and not fit.degenerate:
             cells = count * self.likeliest["u", count] + self.likeliest[fit.model, count]
             fit.moves = np.bincount(cells, minlength=count**2).reshape(count, count).tolist()
-        if fit.model == "de" and nested and (fit.loglik or 0) < (nested.loglik or -np.inf) - 0.05 and not fit.degenerate:
-            fit.add_note("below_nested", "GP-GMM's solution is higher, but is not acceptable once direct effects are freed")
+        if (
+            fit.model == "de"
+            and nested
+            and (fit.loglik or 0) < (nested.loglik or -np.inf) - 0.05
+            and not fit.degenerate
+        ):
+            fit.add_note(
+                "below_nested", "GP-GMM's solution is higher, but is not acceptable once direct effects are freed"
+            )
         # Between degenerate solutions the ratio is no chi-square.
         if fit.model == "de" and nested and not fit.degenerate and not nested.degenerate:
             fit.mediation = mediation_test(fit, nested, self.sequences["de"], self._direct_errors.get(count))

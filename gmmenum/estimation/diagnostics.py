@@ -9,6 +9,7 @@ from gmmenum.estimation.layout import Layout
 from gmmenum.model.blocks import Variables
 from gmmenum.model.families.base import Boundary
 from gmmenum.model.parameters import Floats, Parameters
+from gmmenum.wording import listed
 
 ZERO_VARIANCE = 1e-6  # in standard coordinates
 NOBODY = 0.05  # people
@@ -34,9 +35,9 @@ def boundaries(layout: Layout, rows: Floats, estimates: Parameters, variables: V
             shared or f"--random {('none', 'intercept', 'slope')[min(rank, 1 if spec.growth == 'piecewise' else 2)]}"
         )
         what = (
-            f"{' and '.join(none)} variance{'s are' if len(none) > 1 else ' is'} 0"
+            f"{listed(none)} variance{'s are' if len(none) > 1 else ' is'} 0"
             if none
-            else f"{' and '.join(factors)} are perfectly correlated"
+            else f"{listed(factors)} are {'perfectly correlated' if len(factors) == 2 else 'linearly dependent'}"
         )
         if "skewness" in estimates.further:
             # The skewed part still varies, and would go with any factor that was fixed.

@@ -15,5 +15,8 @@ def model_words(options: Mapping[str, object]) -> list[str]:
             words += [flag(name if value else f"no_{name}")] * (value != (name == "center") or name == "autocorrelated")
         else:
             items = value if isinstance(value, tuple) else (value,)
-            words += [flag(name), ",".join(each if isinstance(each, str) else repr(each).removesuffix(".0") for each in items)]
+            words += [
+                flag(name),
+                ",".join(each if isinstance(each, str) else repr(each).removesuffix(".0") for each in items),
+            ]
     return words

@@ -94,7 +94,15 @@ class Plan:
 def estimator_version() -> str:
     """A hash of the code that decides a replication, so that nobody has to remember to raise a number."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    patterns = ["core/*.pxi", "core/*.h", "core/*.py", "model/**/*.py", "estimation/*.py", "enumeration/*.py", "checking/*.py"]
+    patterns = [
+        "core/*.pxi",
+        "core/*.h",
+        "core/*.py",
+        "model/**/*.py",
+        "estimation/*.py",
+        "enumeration/*.py",
+        "checking/*.py",
+    ]
     patterns += ["data/waves.py", "data/checks.py"]
     drawing = "design", "stated", "populations", "sampling", "selection", "plan", "replicate"
     patterns += [f"montecarlo/{name}.py" for name in drawing]

@@ -34,7 +34,7 @@ def plan_power(
         return replace(plan, about=replace(plan.about, purpose="power"))
 
     analysis = read_analysis(source)
-    fit = analysis.select(model, classes)
+    fit = analysis.chosen(model, classes)
     solution, cohort, adopted = fit.solution(), analysis.cohort, fit is analysis.adopted
     population = Population(solution.estimates, cohort, fit.spec, solution.origin)
     draws = analysis.settings.draws if draws is None else draws

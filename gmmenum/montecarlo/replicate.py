@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gmmenum.checking.conclude import conclude
+from gmmenum.checking.recommend import Context, recommend
 from gmmenum.data.checks import check_continuous
 from gmmenum.data.survey import check_design
 from gmmenum.data.waves import describe_waves
 from gmmenum.enumeration.criteria import MAIN, choice
 from gmmenum.enumeration.enumerate import Enumeration
-from gmmenum.checking.conclude import conclude
-from gmmenum.checking.recommend import Context, recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.errors import InputError
 from gmmenum.estimation.workers import Workers
@@ -96,12 +96,13 @@ def _analyse(data: Observations, settings: Settings) -> Record:
     vary, criteria = ",".join(settings.spec.vary), MAIN if settings.draws else MAIN[:-1]
     try:
         settings = replace(settings, spec=suited(settings.spec, data))
-        fits = Enumeration(data, settings, Workers(), verdict_only=True).run()
+        enumeration = Enumeration(data, settings, Workers(), verdict_only=True)
+        fits = enumeration.run()
     except InputError as error:
         failed = {"choices": dict.fromkeys(criteria), "recommended": None, "confidence": None, "error": str(error)}
         counts = {"failed_fits": settings.most_classes, "degenerate_fits": 0, "logliks": []}
         return [{"vary": vary, "model": model, **failed, **counts} for model in settings.models]
-    advice = recommend(fits, settings)
+    advice = recommend(conclude(enumeration, fits), settings, Context())
     record = []
     for model in settings.models:
         own = [fit for fit in fits if fit.model == model]

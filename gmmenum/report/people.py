@@ -40,7 +40,7 @@ class People:
         if fit.n == self.analysis.n:
             return np.ones(len(self.panel.data), bool)
         labels = [str(label) for label in self.panel.ids()[self.panel.used]]
-        return ~np.isin(labels, getattr(fit, "left_out", []))
+        return ~np.isin(labels, fit.left_out)
 
     def members(self, fit: Fit) -> Members:
         data, kept = self._seen_by(fit), self.fitted(fit)

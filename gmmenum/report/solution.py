@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from gmmenum.enumeration.analysis import Analysis
 from gmmenum.enumeration.fits import Fit
-from gmmenum.errors import InputError
 from gmmenum.model.spec import model_name
 from gmmenum.report.description import describe_model
 from gmmenum.report.document import Bullets, Document, Grid, Heading, Paragraph, figure, fixed, p_value
@@ -23,17 +22,6 @@ MOST_FACTORS_BESIDE_MEANS = 3  # within 100 columns
 def has_classes(fit: Fit) -> bool:
     """Where no start reached distinct classes, the estimates only repeat a smaller solution's."""
     return fit.estimates is not None and fit.best_replicated != 0
-
-
-def chosen_fit(analysis: Analysis, model: str | None, count: int | None) -> Fit:
-    fit = analysis.select(model, count)
-    fit.solution()
-    if not has_classes(fit):
-        raise InputError(
-            f"No solution of {model_name(fit.model)} with {fit.classes} distinct classes was found. Choose fewer with "
-            "--classes, or fit again with more --starts or a lower --min-class."
-        )
-    return fit
 
 
 def solution_title(fit: Fit, adopted: bool = False) -> str:

@@ -59,7 +59,9 @@ class SkewT(Family):
     def to_raw(self, values: Values, n_classes: int, n_random: int) -> Floats:
         parts = [values["skewness"][:, :n_random]] if self.has_skew else [np.empty((n_classes, 0))]
         if self.has_tails:
-            parts.append(np.sqrt(np.maximum(1 / (values["degrees_of_freedom"] - self.least_df) - LEAST_TAIL, 0))[:, None])
+            parts.append(
+                np.sqrt(np.maximum(1 / (values["degrees_of_freedom"] - self.least_df) - LEAST_TAIL, 0))[:, None]
+            )
         return np.hstack(parts)
 
     def boundaries(self, values: Values) -> Iterator[Boundary]:
