@@ -1,6 +1,6 @@
 """How often the default search reaches the best acceptable maximum, on real data, against an independent EM.
 
-The best is the higher of EM's and any seed's. Counts run from two to one past the recommended.
+The best is the higher of EM's and any seed's. Counts run from two to one past the paper's rule's.
 """
 
 from pathlib import Path
@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import SHARED, add_rows_option, parser, percent, picked, run_cases, show
-from gmmenum.enumeration.recommend import recommend
 from independent_em import Mixture, merit
 
 from gmmenum.enumeration.enumerate import Enumeration
+from gmmenum.enumeration.rule import apply_rule
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
 from gmmenum.model.observations import Observations
@@ -70,7 +70,8 @@ def enumerated(shared, name, model, verdict_only, **settings):
 
 def recommended(shared, case):
     _, settings, fits = enumerated(shared, *case, True)
-    return recommend(fits, settings).classes or 1
+    ruling = apply_rule(fits, settings)
+    return ruling.evidence.fit.classes if ruling else 1
 
 
 def by_default(shared, case):

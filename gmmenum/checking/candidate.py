@@ -3,6 +3,8 @@
 from dataclasses import replace
 from math import inf, log
 
+import numpy as np
+
 from gmmenum.checking.groups import Component, components
 from gmmenum.enumeration.sequence import NUMERICAL_FAULTS, ModelSequence, refusal
 from gmmenum.enumeration.settings import Settings
@@ -22,6 +24,7 @@ from gmmenum.model.suit import suit
 Changes = tuple[tuple[str, object], ...]  # to the stated model's options
 # BIC needs no more than a tenth of a point.
 QUICK = OptimiserSettings(exact=False, tolerance=4e-3, most_passes=36, slack=4e-3)
+MANY_PEOPLE = 2500  # with more, few maxima are there by chance, and one round finds the rest
 
 
 class Candidate:
@@ -39,6 +42,11 @@ class Candidate:
         self.sequence, self._shift = ModelSequence(self.problem, settings.seed, QUICK), self.problem.loglik_shift
         if self.sequence.maxima[1].merit == -inf:
             raise InputError("A variance vanishes even with one class.")
+        if (
+            self.spec.family.is_integrated
+            and (np.abs(self.sequence.rows(1)[0, self.problem.layout(1).segment["bend"]]) > 20).any()
+        ):
+            raise InputError("The transform flattens the censored end altogether.")
 
     @classmethod
     def attempt(
@@ -52,7 +60,7 @@ class Candidate:
 
     def screen(self, least_classes: int, most_classes: int, extra_rounds: int = 0) -> None:
         """Add classes up to `least_classes`, and on to `most_classes` while BIC falls."""
-        n_rounds = (1 if self.problem.has_quadrature else 2) + extra_rounds
+        n_rounds = (1 if self.problem.has_quadrature or len(self.data) > MANY_PEOPLE else 2) + extra_rounds
         for count in range(2, most_classes + 1):
             if count > max(least_classes, self.classes + 1) or refusal(
                 self.data, self.spec, self._variables, count, False

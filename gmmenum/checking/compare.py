@@ -86,7 +86,7 @@ def rank_models(
             search.run(base, choices(data, start.spec, ()))
     done = {canonical(each.spec) for each in search.candidates.values()}
     search.fit([frozenset([Choice("growth", "", changes)]) for changes, spec in models.items() if spec not in done])
-    search.search_further(LEAST_GOOD, 1)
+    search.search_further(LEAST_GOOD, most)
     candidates = list({canonical(each.spec): each for each in reversed(search.candidates.values())}.values())[::-1]
     if not candidates:
         raise InputError("None of these models can be fitted: the data have too few people or waves for them.")

@@ -51,7 +51,7 @@ def _checked(judgement: Judgement, rule_count: int) -> Limit:
         )
     solution = support.at(count).solutions[count - 1]
     evidence = (
-        f"The best model with {count} classes beats every model with fewer by {support.margin(count):,.0f} BIC points"
+        f"With {count} classes, the best model beats every one with fewer by {support.margin(count):,.0f} BIC points"
     )
     if support.count() > count:
         return "low", f"{evidence}, but the check also finds {support.count()} distinct classes. See gmmenum compare."
@@ -62,7 +62,8 @@ def _checked(judgement: Judgement, rule_count: int) -> Limit:
             f"{evidence}, but the classes overlap, and do not make separate modes. {STABILITY}",
         )
     if not support.is_firm or support.count() != count:
-        level = "moderate" if judgement.grounds == "rule" or support.margin(count) >= OVERWHELMING else "low"
+        stands = support.margin(count) >= OVERWHELMING and support.models[0].classes == count
+        level = "moderate" if judgement.grounds == "rule" or stands else "low"
         return (
             level,
             f"{evidence}, but some classes lie on the edge of being distinct. {STABILITY}",

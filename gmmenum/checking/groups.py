@@ -17,6 +17,7 @@ from gmmenum.model.predict import visit_loadings
 from gmmenum.model.separation import average_person
 from gmmenum.model.spec import Spec
 
+LEAST_DISTANCE = 2.5  # two equal classes have two modes from 2, but at first with no dip to speak of
 FOR_A_SMALL_CLASS = 1.5
 
 
@@ -36,7 +37,7 @@ class Component:
 
         A small class needs more: a long tail, cut off and called normal, looks further away than it is.
         """
-        needed = _bimodal_distance(abs(log(self.share / other.share)))
+        needed = max(_bimodal_distance(abs(log(self.share / other.share))), LEAST_DISTANCE)
         return self.distance(other) / needed / (FOR_A_SMALL_CLASS if min(self.share, other.share) < SMALL_SHARE else 1)
 
     def joined(self, other: "Component") -> "Component":

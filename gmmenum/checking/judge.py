@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gmmenum.checking.groups import Component, distinct_groups, least_distinctness
+from gmmenum.checking.groups import Component, distinct_groups
 from gmmenum.checking.screening import Screened, Screening
 from gmmenum.enumeration.describe import SMALL_SHARE
 
 DECISIVE = 10  # BIC points, or odds of about 150 to 1 (Raftery 1995)
 DISTINCT = 0.9  # just short of two modes
+SAME_SHARE = 0.2
 LENIENT, STRICT = 0.75, 1.1  # a count that holds at both is firm
 
 
@@ -19,31 +20,42 @@ class Support:
     models: Sequence[Screened]
 
     def at(self, count: int) -> Screened:
-        """The best model with this many classes; one whose classes are distinct, if there is any."""
-        fitted = [model for model in self.models if model.solutions[count - 1 : count] not in ([], [[]])] or [
-            self.models[0]
-        ]
-        distinct = [
-            model
-            for model in fitted
-            if model.bic(count) < float("inf") and least_distinctness(model.solutions[count - 1]) >= DISTINCT
-        ]
-        return min(distinct or fitted, key=lambda model: model.bic(count))
+        """The best model with this many classes; one with distinct classes, if that too beats all with fewer."""
+        models = sorted(self.models, key=lambda model: (round(model.bic(count), 1), len(model.changes)))
+        if count == 1:
+            return models[0].for_one_class()
+        bar = min(map(self.bic, range(1, count))) - DECISIVE
+        return next(
+            (model for model in models if model.bic(count) < bar and model.is_distinct(count, DISTINCT)), models[0]
+        )
 
     def bic(self, count: int) -> float:
         return min(model.bic(count) for model in self.models)
 
     def margin(self, count: int) -> float:
-        """How far this count's best BIC lies below that of any model with fewer classes."""
-        return min(map(self.bic, range(1, count)), default=float("inf")) - self.bic(count)
+        """How far the BIC of the model at this count lies below that of any model with fewer classes."""
+        return min(map(self.bic, range(1, count)), default=float("inf")) - self.at(count).bic(count)
 
     def groups(self, enough: float = DISTINCT) -> list[Component]:
         best = self.models[0]
         return distinct_groups(best.solutions[best.classes - 1], enough)
 
     def count(self, enough: float = DISTINCT) -> int:
-        """The best model's distinct groups, less any that another model explains about as well without."""
-        return next(k for k in range(len(self.groups(enough)), 0, -1) if self.margin(k) >= DECISIVE)
+        """The best model's distinct groups; or fewer, if some model explains the data about as well with fewer."""
+        groups = self.groups(enough)
+        lowest = min(map(self.bic, range(1, len(groups) + 1)))
+        count = next(k for k in range(1, len(groups) + 1) if self.bic(k) < lowest + DECISIVE)
+        # Groups of several components count only if a model with one class for each finds much the same sizes.
+        if 1 < count == len(groups) < self.models[0].classes:
+            shares = [each.share for each in self.at(count).solutions[count - 1]]
+            return count - (
+                max(
+                    abs(a - b)
+                    for a, b in zip(shares, sorted((each.share for each in groups), reverse=True), strict=True)
+                )
+                > SAME_SHARE
+            )
+        return count
 
     @property
     def is_firm(self) -> bool:

@@ -125,7 +125,8 @@ def describe_groups(support: Support) -> str:
     return (
         sentence
         + "."
-        + f" A model with only {classes(count)} fits about as well as any with {len(groups)}." * (count < len(groups))
+        + f" But no model with {len(groups)} classes shows those groups and fits decisively better than with {count}."
+        * (count < len(groups))
     )
 
 

@@ -62,16 +62,16 @@ def choices(data: Observations, base: Spec, given: Collection[str]) -> list[Choi
         for name, value in (("heavy tails", "t"), ("skewed factors", "skew-normal"), ("skewed heavy tails", "skew-t"))
         if base.distribution in CONTINUOUS
     ]
-    found.append(Choice("transform", "a transformed scale", (("transform", "estimated"),)))
+    found.append(Choice("transform", "a transform", (("transform", "estimated"),)))
     if 0 < 2 * data.values.min() < data.values.max():
         found.append(Choice("transform", "a log scale", (("transform", "log"),)))
     # A bend need not be random.
     random: Changes = () if "random" in given else (("random", "slope"),)
-    found.append(Choice("growth", "a quadratic curve", (("growth", "quadratic"), *random)))
+    found.append(Choice("growth", "a quadratic", (("growth", "quadratic"), *random)))
     if random and not base.family.is_integrated:
         found.append(Choice("growth", "a random quadratic", (("growth", "quadratic"),)))
     if data.personal_times or data.n_waves > 4:
-        found.append(Choice("growth", "a spline curve", (("growth", "spline"), *random)))
+        found.append(Choice("growth", "a spline", (("growth", "spline"), *random)))
     if not data.personal_times and 3 < data.n_waves <= 12 and "origin" not in given:
         found.append(Choice("growth", "a free curve", (("growth", "free"),)))
     found.append(Choice("autocorrelated", "autocorrelation", (("autocorrelated", True),)))

@@ -7,7 +7,7 @@ from math import isfinite
 import numpy as np
 
 from gmmenum.checking.candidate import Candidate, Changes
-from gmmenum.checking.groups import Component
+from gmmenum.checking.groups import Component, least_distinctness
 from gmmenum.checking.rivals import Choice, choices, measurement
 from gmmenum.checking.stepwise import Stepwise
 from gmmenum.enumeration.fits import Fit
@@ -42,6 +42,14 @@ class Screened:
 
     def bic(self, count: int) -> float:
         return self.bics[count - 1] if count <= len(self.bics) else np.inf
+
+    def for_one_class(self) -> "Screened":
+        """What may differ between classes is then idle. It is always the last change."""
+        idle = bool(self.names) and self.changes[-1][0] == "vary"
+        return replace(self, names=self.names[:-1], changes=self.changes[:-1]) if idle else self
+
+    def is_distinct(self, count: int, enough: float) -> bool:
+        return isfinite(self.bic(count)) and least_distinctness(self.solutions[count - 1]) >= enough
 
     @property
     def classes(self) -> int:
@@ -83,13 +91,13 @@ def screen(
         # A draw from the sorted people does not depend on the order of the rows.
         people = np.random.default_rng(settings.seed).permutation(standardise(data, stated).order)[:SUBSAMPLE]
         data = data.take(people)
-    counts = min(count, 3), settings.most_classes if "classes" in given else FURTHEST
+    counts, furthest = (min(count, 3), settings.most_classes), settings.most_classes if "classes" in given else FURTHEST
     for base in [*([frozenset([measured])] if measured else []), frozenset[Choice]()]:
         search = Stepwise(data, stated, settings, counts, workers, progress)
         search.fit([base])
         if start := search.tried[base]:
             search.run(base, choices(data, start.spec, given))
-            search.search_further(2, 1)
+            search.search_further(2, furthest, base)
             break
     else:
         return None
@@ -103,7 +111,7 @@ def screen(
             models[base].bics[fit.classes - 1] = min(fit.bic or np.inf, models[base].bic(fit.classes))
     by_changes = {candidate.changes: candidate for candidate in search.candidates.values()}
     return Screening(
-        sorted(models.values(), key=lambda model: round(min(model.bics), 2)),
+        sorted(models.values(), key=lambda model: (round(min(model.bics), 1), len(model.changes))),
         models[base],
         "".join(each.cause for each in base),
         people,

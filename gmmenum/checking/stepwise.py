@@ -55,10 +55,11 @@ class Stepwise:
         new = [each for each in dict.fromkeys(combinations) if each not in self.tried]
         self.tried |= zip(new, self.workers.map_on_own_cores(self._fit, new), strict=True)
 
-    def search_further(self, n_best: int, extra_rounds: int) -> None:
-        """The verdict rests on the best few, so they get more starts."""
-        best = list(self.candidates.values())[:n_best]
-        self.workers.map(lambda candidate: candidate.screen(*self.counts, extra_rounds), best)
+    def search_further(self, n_best: int, most_classes: int, *others: Combination) -> None:
+        """The verdict rests on the best few and these others, so they get more starts and more classes."""
+        candidates = self.candidates
+        chosen = [candidates[key] for key in dict.fromkeys([*list(candidates)[:n_best], *others])]
+        self.workers.map(lambda candidate: candidate.screen(self.counts[0], most_classes, extra_rounds=1), chosen)
 
     def run(self, base: Combination, choices: Sequence[Choice]) -> None:
         """From the best model so far, try every change of one aspect; then all those that helped, at once."""

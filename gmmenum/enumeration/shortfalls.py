@@ -1,8 +1,11 @@
-"""Written by benchmarks/shortfalls.py."""
+"""For each stage of a draw's search: how often, and how far, its ratio falls short of the whole search's.
+
+Written by benchmarks/shortfalls.py.
+"""
 
 SHORTFALLS = {
-    "no covariate": [[0.2, 0.05, 0.02, 0.005, 0], [2, 1.5, 1.5, 1.2, 1]],
-    "one covariate": [[0.4, 0.1, 0.04, 0.01, 0], [2, 1.5, 1.5, 1.2, 1]],
-    "several covariates": [[0.6, 0.2, 0.1, 0.04, 0], [3, 2.5, 2, 1.5, 1]],
-    "class residuals": [[0.8, 0.3, 0.12, 0.04, 0], [3.3, 3.3, 3.3, 3.3, 1]],
+    "no covariate": [[0.221, 0.029, 0.002, 0.002, 0], [1.8, 1.3, 2.0, 2.0, 1]],
+    "one covariate": [[0.217, 0.062, 0.019, 0.01, 0], [2.0, 1.6, 1.3, 1.5, 1]],
+    "several covariates": [[0.325, 0.167, 0.069, 0.031, 0], [2.9, 3.0, 2.5, 2.6, 1]],
+    "class residuals": [[0.383, 0.154, 0.058, 0.038, 0], [3.3, 2.9, 2.5, 2.1, 1]],
 }

@@ -23,7 +23,10 @@ def rank(layout: Layout, points: Floats, logliks: Floats, sizes: Floats, min_cla
     along each covariate, and some place always fits by chance. One that is really there earns far more than it costs.
     """
     rows, smallest = layout.rows(points), sizes.min(axis=1)
-    sound = np.isfinite(logliks) & (smallest >= 0.5) & ~has_twins(layout, rows) & ~collapsed(layout, rows, sizes)
+    sound = np.isfinite(logliks) & (smallest >= 0.5) & ~collapsed(layout, rows, sizes)
+    if layout.n_classes == 1:
+        return np.where(sound, logliks, -np.inf), sound & False
+    sound &= ~has_twins(layout, rows)
     large = smallest >= least_size(layout, min_class) - 0.5
     charge = (layout.class_basis.shape[1] + 1) * log(len(layout.standard.data))
     return np.where(sound & large, logliks - charge * count_thresholds(layout, rows), -np.inf), sound & ~large
@@ -31,7 +34,7 @@ def rank(layout: Layout, points: Floats, logliks: Floats, sizes: Floats, min_cla
 
 def least_size(layout: Layout, min_class: float) -> float:
     """A class needs more people than parameters before its own residual variances mean anything."""
-    if "residuals" not in layout.spec.vary or layout.n_classes == 1:
+    if "residuals" not in layout.spec.vary:
         return min_class
     return max(min_class, LEAST_WITH_OWN_RESIDUALS, int(layout.own[: layout.n_first].sum()) + 1)
 
@@ -57,7 +60,7 @@ def has_twins(layout: Layout, rows: Floats) -> Flags:
     located = layout.segment["cholesky"].start
     # Signs of standard deviations mean nothing.
     values = np.concatenate([rows[..., :located], np.abs(rows[..., located : layout.n_first])], axis=-1)
-    gaps = np.abs(values[:, first] - values[:, second]).max(axis=2).min(axis=1, initial=np.inf)
+    gaps = np.abs(values[:, first] - values[:, second]).max(axis=2).min(axis=1)
     return np.asarray(gaps < SAME_CLASS * layout.unit(rows))
 
 

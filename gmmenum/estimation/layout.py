@@ -52,7 +52,7 @@ class Layout:
         self.segment = {name: slice(end - len(own[name]), end) for name, end in zip(own, ends, strict=True)}
         self.own = np.array([each for flags in own.values() for each in flags])
 
-        # Class 0 is the reference: its logits point at a zero past the end.
+        # Class 0 is the reference: its logits are 0, and their index lies past the end.
         self.n_first = self.segment["logits"].start
         self.n_parameters = self.n_first + (n_classes - 1) * int(self.own.sum())
         self.index = np.tile(np.minimum(np.arange(len(self.own)), self.n_first), (n_classes, 1))
@@ -71,7 +71,9 @@ class Layout:
         return span @ (rotation * np.copysign(1, np.diag(triangle)))
 
     def rows(self, points: Floats) -> Floats:
-        return np.concatenate([points, np.zeros((*points.shape[:-1], 1))], axis=-1)[..., self.index]
+        rows = points.take(self.index, axis=-1, mode="clip")
+        rows[..., 0, self.n_first :] = 0
+        return rows
 
     def points(self, rows: Floats) -> Floats:
         """The inverse of `rows`. Shared values are read from the first class."""
@@ -114,12 +116,20 @@ class Layout:
         return sds**2 + self.floors
 
     def outcome_covariance(self, rows: Floats) -> Floats:
-        """Each class's counterpart of `standard.covariance`, but for autocorrelation and estimated time scores."""
+        """Each class's counterpart of `standard.covariance`, but for autocorrelation."""
         residual = self.residual_variances(rows)[..., None] * np.eye(len(self.floors))
         if self.standard.data.personal_times:
             return residual
-        loadings = self.standard.wave_loadings[:, : self.spec.n_random]
-        return loadings @ self.growth_covariance(rows) @ loadings.T + residual
+        loadings = self.loadings(rows)[..., : self.spec.n_random]
+        return loadings @ self.growth_covariance(rows) @ np.swapaxes(loadings, -1, -2) + residual
+
+    def loadings(self, rows: Floats) -> Floats:
+        """At the waves, with any estimated time scores."""
+        fixed = self.standard.wave_loadings
+        return fixed + self._scores(rows)[..., None] * [0, 1] if self.spec.growth == "free" else fixed
+
+    def _scores(self, rows: Floats) -> Floats:
+        return rows[..., self.segment["scores"]] @ self.standard.departures.T / np.hypot(1, self.mean_offset[1])
 
     @cached_property
     def mean_offset(self) -> Floats:
@@ -154,7 +164,7 @@ class Layout:
             direct = standard.departures @ (direct / np.hypot(1, self.shift @ self.growth_basis)) @ self.growth_basis.T
             parts["direct"] = np.concatenate([direct, direct @ self.shift[:, None]], axis=-1)
         if spec.growth == "free":
-            parts["scores"] = values["scores"] @ standard.departures.T / np.hypot(1, self.mean_offset[1])
+            parts["scores"] = self._scores(rows)
         return parts
 
     @cached_property

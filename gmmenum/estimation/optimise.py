@@ -7,6 +7,7 @@ import numpy as np
 
 from gmmenum import core
 from gmmenum.estimation.acceptance import SEPARATING_SLOPE, Flags, rank
+from gmmenum.estimation.layout import Layout
 from gmmenum.estimation.problem import SMALL, Problem
 from gmmenum.model.parameters import Floats
 
@@ -21,7 +22,7 @@ class OptimiserSettings:
 
 ROUGH = OptimiserSettings(exact=False, tolerance=2e-4, most_passes=110, slack=5e-4)
 FINAL = OptimiserSettings(exact=True, tolerance=1e-8, most_passes=800, slack=2e-5)
-SLIVER = 2e-4  # a variance below this leaves single precision too few digits
+SLIVER = 1e-3  # a variance below this leaves single precision too few digits
 QUADRATURE_TOLERANCE = 1e-6  # its gradient is no better
 
 
@@ -50,7 +51,7 @@ class Runs:
 
     @property
     def best_merit(self) -> float:
-        return float(self.merits.max(initial=-np.inf))
+        return float(self.merits[self.merits.argmax()]) if len(self.merits) else -np.inf
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,14 @@ def optimise(
     def run(batch: slice) -> Runs:
         with problem.workers:
             likelihood = problem.likelihood(n_classes, double, n_nodes, penalty)
-            points, logliks, converged = engine.Optimiser(likelihood, problem.inverse_hessian(n_classes)).maximise(
-                starts.points[batch], starts.scales[batch], tolerance, passes, settings.slack, incumbent
-            )
+            maximise = engine.Optimiser(likelihood, problem.inverse_hessian(n_classes)).maximise
+            arguments = starts.points[batch], starts.scales[batch], tolerance, passes, settings.slack, incumbent
+            points, logliks, converged = problem.workers.in_core(maximise, *arguments)
             if not settings.exact and n_nodes < problem.n_nodes:
                 logliks = problem.logliks(n_classes, points, double)
+            if logliks.max() < incumbent - 1 - 1e-5 * problem.n_visits:
+                # None is a contender, so none is judged. As unconverged runs they would be, should they ever lead.
+                return Runs(points, logliks, converged & False, logliks.copy(), converged & False)
             if not double:
                 allowed = max(0.004, 4 * tolerance, 0.04 * problem.has_quadrature)
                 converged &= ~_rescore(problem, n_classes, points, logliks, incumbent, allowed)
@@ -115,17 +119,25 @@ def optimise(
     return sum(others, first)
 
 
+def has_sliver(layout: Layout, rows: Floats) -> Flags:
+    """Which solutions have a class with hardly any variance in some combination of waves."""
+    found = (layout.residual_variances(rows) < SLIVER).any(axis=(1, 2)) & layout.spec.family.has_residuals
+    if found.any():
+        found[found] = np.linalg.eigvalsh(layout.outcome_covariance(rows[found])).min(axis=(1, 2)) < SLIVER
+    return found
+
+
 def _rescore(
     problem: Problem, n_classes: int, points: Floats, logliks: Floats, incumbent: float, allowed: float
 ) -> Flags:
-    """Single precision and the condensed covariate blur, so measure the contenders again. Returns those it misled."""
+    """Single precision and the condensed covariate blur, so measure the contenders again. Returns the slivers."""
     layout, largest = problem.layout(n_classes), np.abs(points).max(axis=1)
     blur = 3e-7 * problem.n_visits + 1e-7 * problem.n_people * largest
     if layout.class_basis.shape[1] == 1:
         blur += np.maximum(largest / (1.25 * SEPARATING_SLOPE) - 1, 0)
-    if problem.spec.family.has_residuals:
-        blur += (points[:, layout.index[:, layout.segment["residual_sds"]]] ** 2).min(axis=(1, 2)) < SLIVER
-    unsure, before = (blur > allowed) & (logliks > incumbent - 1 - 10 * blur), logliks.copy()
+    slivers = has_sliver(layout, layout.rows(points))
+    blur += slivers
+    unsure = (blur > allowed) & (logliks > incumbent - 1 - 10 * blur)
     if unsure.any():
         logliks[unsure] = problem.logliks(n_classes, points[unsure])
-    return unsure & ~np.isclose(logliks, before, rtol=1e-5, atol=0.1)
+    return slivers

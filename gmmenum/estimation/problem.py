@@ -88,8 +88,7 @@ class Problem:
         return self.n_visits * per_visit + self.n_people * self.layout(1).n_covariates
 
     def core_for_task(self) -> AbstractContextManager[None]:
-        """A small task keeps one core throughout, so that no more threads want the GIL than there are cores."""
-        return self.workers if self.work < SMALL else nullcontext()
+        return self.workers.taking_turns() if self.work < SMALL else nullcontext()
 
     def set_yardstick(self, row: Floats, information_per_person: Floats) -> None:
         self.yardstick, self.information_per_person, self._inverse_hessians = row, information_per_person, {}
@@ -120,7 +119,7 @@ class Problem:
     def scores(self, n_classes: int, point: Floats, n_nodes: int = 0) -> Floats:
         """Each person's weighted gradient, (N, p), in the standardised data's order."""
         with self.workers:
-            return self.likelihood(n_classes, n_nodes=n_nodes).by_person(point, True)
+            return self.workers.in_core(self.likelihood(n_classes, n_nodes=n_nodes).by_person, point, True)
 
     def posteriors(self, n_classes: int, point: Floats, n_nodes: int = 0) -> Floats:
         with self.workers:

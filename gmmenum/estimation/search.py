@@ -8,7 +8,7 @@ from itertools import accumulate, count
 
 import numpy as np
 
-from gmmenum.estimation.optimise import FINAL, ROUGH, SLIVER, OptimiserSettings, Runs, Starts, optimise
+from gmmenum.estimation.optimise import FINAL, ROUGH, OptimiserSettings, Runs, Starts, has_sliver, optimise
 from gmmenum.estimation.problem import Problem
 from gmmenum.estimation.starts import Proposer
 from gmmenum.model.observations import Indices
@@ -40,7 +40,7 @@ def leaders(merits: Floats, most: int, apart: float = SAME_MAXIMUM) -> Indices:
 def needs_double(problem: Problem, rows: Floats) -> bool:
     if not problem.spec.family.has_residuals:
         return bool(problem.spec.distribution != "ordinal" and problem.standard.data.values.mean() > 30)
-    return bool(np.linalg.eigvalsh(problem.layout(1).outcome_covariance(rows)).min() < SLIVER)
+    return bool(has_sliver(problem.layout(1), rows.reshape(-1, 1, rows.shape[-1])).any())
 
 
 class Search:
@@ -65,7 +65,7 @@ class Search:
 
     def add(self, starts: Starts, settings: OptimiserSettings, incumbent: float) -> None:
         runs = optimise(self.problem, self.n_classes, starts, settings, max(self.runs.best_merit, incumbent))
-        self.runs += runs
+        self.runs = self.runs + runs if len(self.runs) else runs
         self._effort = np.concatenate([self._effort, runs.converged & (settings.tolerance <= self.settings.tolerance)])
 
     def settle(self, incumbent: float = -np.inf) -> None:
@@ -93,7 +93,12 @@ class Search:
         # Runs that stopped level with one of these were on their way to the same place.
         distances = np.abs(self.runs.merits[:, None] - self.runs.merits[which])
         level = (distances.min(axis=1) < SAME_MAXIMUM / 8) & (self._effort < effort)
-        self.runs[level], self._effort[level] = further[distances[level].argmin(axis=1)], effort
+        source = distances[level].argmin(axis=1)
+        # One that ran into a sliver has to go on in double precision.
+        unfinished = (
+            np.zeros(len(further), bool) if double else has_sliver(self.layout, self.layout.rows(further.points))
+        )
+        self.runs[level], self._effort[level] = further[source], effort - unfinished[source]
 
     def hits(self) -> int:
         return int((self.runs.merits > self.runs.best_merit - SAME_MAXIMUM).sum())

@@ -12,9 +12,8 @@ def user_parameters(layout: Layout, rows: Floats, origin: float) -> Parameters:
     spec, standard, shift = layout.spec, layout.standard, layout.shift
     parts, blocks = layout.parts(rows), {}
     to_factors, trend = standard.scale * standard.basis, standard.removed_trend
-    loadings = standard.wave_loadings if spec.model == "de" or spec.growth == "free" else np.empty(0)
+    loadings = layout.loadings(rows) if spec.model == "de" or spec.growth == "free" else np.empty(0)
     if spec.growth == "free":
-        loadings = loadings + parts["scores"][..., None] * [0, 1]
         blocks["time_scores"], to_factors = _time_scores(layout, loadings)
     else:
         moved = spec.basis.shift(standard.origin, origin)

@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,6 +40,7 @@ class Stopped(Exception):
 
 class _Held(threading.local):
     depth = 0
+    has_turn = False
 
 
 class Workers:
@@ -49,7 +50,7 @@ class Workers:
         self.jobs = jobs
         self.stop = bytearray(1)  # the core polls this
         self._cores = threading.Semaphore(jobs)
-        self._held = _Held()
+        self._held, self._turn = _Held(), threading.Lock()
 
     def __enter__(self) -> None:
         self._held.depth += 1
@@ -62,6 +63,29 @@ class Workers:
             self._cores.release()
         if self.stop[0]:
             raise Stopped
+
+    @contextmanager
+    def taking_turns(self) -> Iterator[None]:
+        """For a small task: one core throughout, and Python code only while no other such task runs any.
+
+        NumPy drops the GIL at nearly every step. Passing it back and forth would cost more than a second core gains.
+        """
+        with self, nullcontext() if self._held.has_turn else self._turn:
+            had_turn, self._held.has_turn = self._held.has_turn, True
+            try:
+                yield
+            finally:
+                self._held.has_turn = had_turn
+
+    def in_core(self, function: Callable[..., Output], *arguments: object) -> Output:
+        """Give others their turn during a call to the compiled core."""
+        if not self._held.has_turn:
+            return function(*arguments)
+        self._turn.release()
+        try:
+            return function(*arguments)
+        finally:
+            self._turn.acquire()
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Items start in order, and may wait for earlier ones."""

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-import tabulate
 
 from gmmenum.errors import InputError
 from gmmenum.report.document import Block, Bullets, Document, Grid, Heading, Paragraph
@@ -76,6 +75,8 @@ def _columns(text: str) -> int:
 
 
 def _table(grid: Grid, style: str, escape: Callable[[str], str]) -> str:
+    import tabulate
+
     aligned = ["left" if column in grid.left else "right" for column in range(len(grid.headers))]
     headers, *rows = ([escape(cell) for cell in row] for row in (grid.headers, *grid.rows))
     # Its default padding would push a decision table past 100 columns, and only a global can change it.
