@@ -1,55 +1,52 @@
-"""How often the recommendation is right, by its confidence, and against each single criterion.
+"""How often the recommendation is right, by its confidence: on normal classes, and where the normal model is wrong.
 
-The rule was chosen on --seed 1. The documented figures are from --seed 2, the default.
+The rule was chosen on --seed 1, without the unseen shapes. The documented figures are from --seed 2, the default.
 """
 
+import zlib
 from itertools import product
 
+import misspecified
 import numpy as np
 import pandas as pd
-from common import parser, run_cases
-from tabulate import tabulate
+from common import add_rows_option, parser, picked, run_cases, show
 
-from gmmenum.data.waves import describe_waves
-from gmmenum.enumeration.criteria import MAIN, choice
+from gmmenum.checking.conclude import conclude
+from gmmenum.checking.recommend import Context, recommend
 from gmmenum.enumeration.enumerate import Enumeration
-from gmmenum.enumeration.recommend import recommend
 from gmmenum.enumeration.settings import Settings
 from gmmenum.estimation.workers import Workers
-from gmmenum.model.observations import Observations
-from gmmenum.model.spec import MODELS
+from gmmenum.model.spec import MODELS, Spec
+from gmmenum.model.suit import suit
 from gmmenum.montecarlo.design import PopulationDesign
 from gmmenum.montecarlo.populations import build_population
 
 SIZES, SEPARATIONS, RELIABILITIES = (200, 400, 1000, 2000), (1.3, 2.6, 3.9), (0.2, 0.7)
 SHARES = ((0.5, 0.5), (0.85, 0.15), (1 / 3, 1 / 3, 1 / 3), (0.7, 0.15, 0.15))
-SHAPES = ("skewed waves, mild", "skewed waves, strong", "skewed intercept", "floor")
-SETTINGS = Settings(models=MODELS)
 ONE_CLASS_COPIES = 6  # so that one, two and three true classes weigh alike
+NORMAL = "Normal classes, many close together"
+# Each row's shapes, sample size, and data sets in a cell for each of --reps.
+ROWS = {
+    "Misspecified, N = 1,000": (misspecified.SHAPES, 1000, 6),
+    "Unseen shapes, N = 1,000": (misspecified.UNSEEN_SHAPES, 1000, 4),
+    "Misspecified, N = 200": (misspecified.SHAPES, 200, 2),
+    "Misspecified, N = 400": (misspecified.SHAPES, 400, 2),
+    "Misspecified, N = 5,000": (misspecified.SHAPES, 5000, 1),
+}
 
 
-def grid(reps):
-    """Each case: shares, separation, N, reliability, whether the covariate matters, shape, replication."""
+def cells(row, reps):
+    if row in ROWS:
+        shapes, n, copies = ROWS[row]
+        return product(shapes, (1, 2, 3), [n], range(reps * copies))
     rest = SIZES, RELIABILITIES, (True, False)
     return [
-        *product([(1.0,)], [0], *rest, ["normal"], range(reps * ONE_CLASS_COPIES)),
-        *product(SHARES, SEPARATIONS, *rest, ["normal"], range(reps)),
-        *product([(1.0,)], [0], *rest, SHAPES, range((reps + 1) // 2)),
+        *product([(1.0,)], [0], *rest, range(2 * reps * ONE_CLASS_COPIES)),
+        *product(SHARES, SEPARATIONS, *rest, range(2 * reps)),
     ]
 
 
-def distort(outcomes, shape, rng):
-    centre, spread = outcomes.mean(axis=0), outcomes.std(axis=0)
-    if shape.startswith("skewed waves"):
-        bend = 0.2 if shape.endswith("mild") else 0.45  # a skew of about 0.6, or 1.5
-        return centre + spread * np.expm1(bend * (outcomes - centre) / spread) / bend
-    if shape == "skewed intercept":
-        return outcomes + spread[0] * rng.exponential(size=(len(outcomes), 1))
-    return np.maximum(outcomes, np.quantile(outcomes, 0.15)) if shape == "floor" else outcomes
-
-
-def analyse(case):
-    seed, index, (shares, separation, n, reliability, matters, shape, _) = case
+def normal_classes(rng, shares, separation, n, reliability, covariate_matters):
     design = PopulationDesign(
         times=range(5),
         shares=shares,
@@ -58,60 +55,52 @@ def analyse(case):
         growth_variances=[1, 0.03],
         growth_correlation=0.3,
         reliability=reliability,
-        covariates=[{"name": "x", "explains": [0.15, 0.05] if matters else []}],
+        covariates=[{"name": "x", "explains": [0.15, 0.05] if covariate_matters else []}],
     )
-    rng = np.random.default_rng([seed, *index])
-    data, _ = build_population(design, separation, 0.3 * matters).draw(n, rng)
-    data = Observations.from_wide(distort(data.outcomes, shape, rng), data.times, data.covariates)
-    return Enumeration(data, SETTINGS, Workers(), verdict_only=True).run(), describe_waves(data, "abcde")
+    return build_population(design, separation, 0.3 * covariate_matters).draw(n, rng)[0]
 
 
-def collect(options):
-    cells = {cell[:-1]: at for at, cell in enumerate(grid(1))}
-    cases = [(options.seed, (cells[cell[:-1]], cell[-1]), cell) for cell in grid(options.reps)]
-    return zip((case[2] for case in cases), run_cases("calibration", analyse, cases, options), strict=True)
-
-
-def judge(results):
-    rows = []
-    for (shares, separation, n, reliability, _, shape, _), (fits, waves) in results:
-        advice = recommend(fits, SETTINGS, n, waves)
-        row = {"true": len(shares), "md": separation, "n": n, "reliable": reliability > 0.5, "shape": shape}
-        row |= {"confidence": advice.confidence, "pick": advice.classes}
-        for model, name in product(MODELS, MAIN):
-            row[f"{model.upper()} {name.upper()}"] = choice([fit for fit in fits if fit.model == model], name, SETTINGS)
-        rows.append(row)
-    return pd.DataFrame(rows)
+def analyse(case):
+    seed, (*cell, rep) = case
+    rng = np.random.default_rng([seed, zlib.crc32(repr(case).encode())])
+    if isinstance(cell[0], str):
+        shape, true = cell[:2]
+        data = misspecified.draw(rng, *cell, gaps=(rep + true + len(shape)) % 2)
+    else:
+        data, shape, true = normal_classes(rng, *cell), "normal", len(cell[0])
+    settings = Settings(suit(Spec(), data), MODELS if data.n_covariates else ("u",), check=True)
+    enumeration = Enumeration(data, settings, Workers(), verdict_only=True)
+    advice = recommend(conclude(enumeration, enumeration.run()), settings, Context())
+    return {"shape": shape, "true": true, "pick": advice.classes, "rule": advice.rule_classes, "is": advice.confidence}
 
 
 def report(runs):
-    def rate(which):
-        return f"{which.mean():.1%} of {len(which):,}"
+    def share(which):
+        return f"{which.mean():.1%}"
 
-    normal, skewed = runs[runs["shape"] == "normal"], runs[runs["shape"] != "normal"]
-    right = normal["pick"] == normal["true"]
-    easy = normal[(normal["md"] == 3.9) & (normal["n"] >= 1000) & normal["reliable"]]
-    singles = normal.loc[:, "U AIC":].eq(normal["true"], axis=0)
-    best = singles.mean().idxmax()
-    table = [
-        [f'"{level}" is right', rate(right[normal["confidence"] == level])] for level in ("high", "moderate", "low")
-    ]
-    table += [
-        ['"high" is given at MD 3.9, N of 1,000 or more, reliable outcome', rate(easy["confidence"] == "high")],
-        ["The recommendation is right", rate(right)],
-        [f"The best single criterion ({best}) is right", rate(singles[best])],
-        ["The recommendation is too many classes", rate(normal["pick"] > normal["true"])],
-        ['One skewed class: "high" for more than one', rate((skewed["confidence"] == "high") & (skewed["pick"] > 1))],
-    ]
-    print(tabulate(table, ["Measure", "Runs"], "github"))
+    runs["right"] = runs["pick"] == runs["true"]
+    headers = "Data sets", "Right", "The paper's rule alone", "Too many", "Wrong, and moderate or high"
+    for by, among in ("row", runs), ("shape", runs[runs["row"].str.endswith("1,000")]):
+        table = [
+            [name, len(own), share(own["right"]), share(own["rule"] == own["true"])]
+            + [share(own["pick"] > own["true"]), share(~own["right"] & (own["is"] != "low"))]
+            for name, own in among.groupby(by, sort=False)
+        ]
+        show(table, "Population", *headers)
+    show([[level, len(own), share(own["right"])] for level, own in runs.groupby("is")], "Confidence", *headers[:2])
 
 
-def arguments():
+def main():
     arguments = parser(__doc__)
+    add_rows_option(arguments)
     arguments.add_argument("--seed", type=int, default=2)
-    arguments.add_argument("--reps", type=int, default=4, help="data sets in each cell of the grid")
-    return arguments.parse_args()
+    arguments.add_argument("--reps", type=int, default=1, help="copies of the whole grid")
+    options, runs = arguments.parse_args(), []
+    for row in picked([*ROWS, NORMAL], options):
+        cases = [(options.seed, cell) for cell in cells(row, options.reps)]
+        runs += [each | {"row": row} for each in run_cases("calibration", analyse, cases, options)]
+    report(pd.DataFrame(runs))
 
 
 if __name__ == "__main__":
-    report(judge(collect(arguments())))
+    main()

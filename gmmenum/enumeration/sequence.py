@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import log
 
 import numpy as np
@@ -68,10 +67,13 @@ class ModelSequence:
         self.problem, self.settings, self.seed = problem, settings, [seed, MODELS.index(problem.spec.model)]
         self.maxima = {1: one_class_maximum(problem, fit_one_class(problem))}
         self.searches: dict[int, Search] = {}
+        self._proposer: Proposer | None = None
 
-    @cached_property
+    @property
     def proposer(self) -> Proposer:
-        return Proposer(self.problem)
+        # Python 3.11's cached_property holds one lock for all instances, and would deadlock with the wait for a core.
+        self._proposer = self._proposer or Proposer(self.problem)
+        return self._proposer
 
     def rows(self, count: int) -> Floats:
         return self.problem.layout(count).rows(self.maxima[count].point)
