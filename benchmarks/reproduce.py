@@ -9,6 +9,7 @@ import pandas as pd
 from paper_findings import EFFECT_SIZES, findings
 from tabulate import tabulate
 
+from gmmenum import __version__
 from gmmenum.montecarlo.outcome import read_outcome
 from gmmenum.montecarlo.store import STORE_NAME
 from gmmenum.report.folder import Folder
@@ -30,9 +31,8 @@ INTRODUCTION = """# Reproducing Hu, Leite and Gao (2017)
   trying ten settings against Study 1's AIC, BIC and ABIC findings, so agreement there is calibration. LMR, BLRT and
   Study 2 are the tests.
 - **We bound variances, and Mplus does not.** Ours stay non-negative, so Mplus can report a higher likelihood.
-- **Our search looks for classes cut off by a covariate threshold**, and often finds one when GP-GMM or DE-GMM has a
-  class too many. Such a maximum raises the likelihood ratio, which leads AIC, ABIC and LMR to over-extract in those
-  models. The BLRT allows for it. The criteria here may pick degenerate solutions; `fit` never recommends one.
+- **A class cut off by a chance covariate threshold never wins our search.** Mplus would report one if a start found it.
+- **The BLRT's draws are searched as the data were.** Mplus by default searches them far less.
 
 An effect size *agrees* when it is within .01 of the paper's, or within a quarter of it. A statement agrees when our
 rates, in percent correct, bear it out as the row words it; "better" means by more than one point.
@@ -65,7 +65,8 @@ def section(study, folder):
             (claims, ["The paper finds", "Ours", ""]),
         )
     ]
-    links = f"[All rates](studies/study{study}/summary.md), also as [CSV](studies/study{study}/summary.csv) and as a "
+    links = f"Measured with gmmenum {(folder / 'version.txt').read_text().strip()}. "
+    links += f"[All rates](studies/study{study}/summary.md), also as [CSV](studies/study{study}/summary.csv) and as a "
     links += f"[figure](studies/study{study}/figure.png); [the ANOVA](studies/study{study}/anova.csv)."
     return "\n\n".join([f"## Study {study}", links, *tables]), [row[-1] for row in sizes], [row[-1] for row in claims]
 
@@ -73,6 +74,7 @@ def section(study, folder):
 def keep(run, target):
     save_outcome(read_outcome(run / STORE_NAME), Folder(run, KEPT))
     target.mkdir(parents=True, exist_ok=True)
+    (target / "version.txt").write_text(f"{__version__}\n")
     for name in KEPT:
         (target / name).write_bytes((run / name).read_bytes())
 
@@ -83,15 +85,16 @@ if __name__ == "__main__":
         "--runs", type=Path, default=ROOT / "build", help="where the folders study1 and study2 are kept"
     )
     parser.add_argument("--no-run", action="store_true", help="use those folders as they are")
+    parser.add_argument("--study", type=int, choices=(1, 2), help="only this one; the other's figures are kept")
     options = parser.parse_args()
     sections = []
     for study in 1, 2:
         run, target = options.runs / f"study{study}", ROOT / f"docs/studies/study{study}"
-        if not options.no_run:
-            subprocess.run(
-                [sys.executable, "-m", "gmmenum", "simulate", "--study", str(study), "--out", run], check=True
-            )
-        keep(run, target)
+        if options.study in (None, study):
+            command = [sys.executable, "-m", "gmmenum", "simulate", "--study", str(study), "--out", run]
+            if not options.no_run:
+                subprocess.run(command, check=True)
+            keep(run, target)
         sections.append(section(study, target))
     sizes, claims = ([each for part in sections for each in part[column]] for column in (1, 2))
     count = f"Of the paper's {len(sizes)} effect sizes, {sum(sizes)} agree with ours;\n"

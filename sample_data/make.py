@@ -24,6 +24,15 @@ def visits(n=400):
     return pd.DataFrame({"id": [f"P-{each + 1:03}" for each in person], **columns, "school": school[person]})
 
 
+def symptoms(n=800):
+    """One class, whose scores are linear and normal on a log scale."""
+    rng = np.random.default_rng(1)
+    level, slope = rng.normal(2.5, 0.45, (n, 1)), rng.normal(-0.08, 0.08, (n, 1))
+    scores = np.exp(level + slope * np.arange(5) + rng.normal(0, 0.25, (n, 5)))
+    return pd.DataFrame(scores.round(1), columns=[f"y{wave}" for wave in range(1, 6)])
+
+
 if __name__ == "__main__":
     generate_table(HERE / "two_classes.toml", 1, {}, 1).round(2).to_csv(HERE / "two_classes.csv", index=False)
+    symptoms().to_csv(HERE / "symptoms.csv", index=False)
     visits().to_csv(HERE / "visits.csv", index=False)

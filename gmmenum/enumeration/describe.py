@@ -128,7 +128,9 @@ def _add_estimates(
     free = free_parameters(parameter_blocks(spec, variables), fit.classes)
     jacobian = np.array([slopes[block.name][k or 0][index] for block, index, k in free])
     labels = [block.free[index] + ("" if k is None else f" in class {k + 1}") for block, index, k in free]
-    fit.covariance = Covariance(labels, plain(jacobian @ errors.covariance @ jacobian.T))
+    matrix = jacobian @ errors.covariance @ jacobian.T
+    np.fill_diagonal(matrix, matrix.diagonal().clip(0))  # rounding can take a variance of 0 below it
+    fit.covariance = Covariance(labels, plain(matrix))
 
     person = average_person(standard.data, np.linspace(first, last, N_CURVE_POINTS))
 

@@ -168,9 +168,12 @@ def test_the_docs(page, run, tmp_path):
             output = None
             for command in line.split(" | "):
                 output = run(*shlex.split(command)[1:], stdin=output).stdout
-            # Counts of starts and of draws depend on the processor's vector width; the words do not.
-            words = iter(re.findall("[A-Za-z]+", output))
-            assert all(word in words for word in re.findall("[A-Za-z]+", "\n".join(shown))), output
+            # Hits and the BLRT's p depend on the processor's vector width; words and figures such as 12.3 do not.
+            stable = r"[A-Za-z]+|\d+\.\d+(?<!1\.000)"
+            words = iter(re.findall(stable, output))
+            assert not (lacking := [word for word in re.findall(stable, "\n".join(shown)) if word not in words]), (
+                f"{lacking[0]} is not in {output}"
+            )
     for block in blocks(page, "python"):
         subprocess.run([sys.executable, "-c", block], cwd=tmp_path, check=True)
 
