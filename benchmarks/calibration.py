@@ -79,14 +79,12 @@ def report(runs):
         return f"{which.mean():.1%}"
 
     runs["right"] = runs["pick"] == runs["true"]
+    measures = pd.DataFrame({"right": runs["right"], "rule": runs["rule"] == runs["true"]})
+    measures["over"], measures["sure"] = runs["pick"] > runs["true"], ~runs["right"] & (runs["is"] != "low")
     headers = "Data sets", "Right", "The paper's rule alone", "Too many", "Wrong, and moderate or high"
     for by, among in ("row", runs), ("shape", runs[runs["row"].str.endswith("1,000")]):
-        table = [
-            [name, len(own), share(own["right"]), share(own["rule"] == own["true"])]
-            + [share(own["pick"] > own["true"]), share(~own["right"] & (own["is"] != "low"))]
-            for name, own in among.groupby(by, sort=False)
-        ]
-        show(table, "Population", *headers)
+        groups = measures.groupby(among[by], sort=False)
+        show([[name, len(own), *(share(own[each]) for each in own)] for name, own in groups], "Population", *headers)
     show([[level, len(own), share(own["right"])] for level, own in runs.groupby("is")], "Confidence", *headers[:2])
 
 

@@ -121,7 +121,7 @@ def optimise(
 
 def has_sliver(layout: Layout, rows: Floats) -> Flags:
     """Which solutions have a class with hardly any variance in some combination of waves."""
-    found = (layout.residual_variances(rows) < SLIVER).any(axis=(1, 2)) & layout.spec.family.has_residuals
+    found = np.asarray((layout.residual_variances(rows) < SLIVER).any(axis=(1, 2)) & layout.spec.family.has_residuals)
     if found.any():
         found[found] = np.linalg.eigvalsh(layout.outcome_covariance(rows[found])).min(axis=(1, 2)) < SLIVER
     return found
