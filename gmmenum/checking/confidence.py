@@ -115,6 +115,13 @@ def _search_limits(conclusion: Conclusion, settings: Settings, range_given: bool
             "moderate" if tested else "low",
             "This is the smallest count tried, so fewer may do: start --classes at 1.",
         )
+    if fit.classes > 1 and not fit.spec.n_random:
+        yield (
+            "moderate",
+            "With no variation within classes, they may be only slices of a continuum. To see, leave out --random none.",
+        )
+    elif conclusion.final.screening and len(conclusion.final.screening.models) == 1:
+        yield "moderate", "No freer model was tried. Set fewer options, or see gmmenum compare."
     if settings.draws and not settings.blrt_can_reject:
         yield (
             "high",

@@ -7,7 +7,7 @@ from gmmenum.checking.groups import Component, distinct_groups
 from gmmenum.checking.screening import Screened, Screening
 from gmmenum.enumeration.describe import SMALL_SHARE
 
-DECISIVE = 10  # BIC points, or odds of about 150 to 1 (Raftery 1995)
+DECISIVE = 10  # BIC points, or odds of about 150 to 1
 DISTINCT = 0.9  # just short of two modes
 SAME_SHARE = 0.2
 LENIENT, STRICT = 0.75, 1.1  # a count that holds at both is firm

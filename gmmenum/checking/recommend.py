@@ -106,6 +106,8 @@ def _comparison(screening: Screening, judgement: Judgement) -> str:
     if not screening.comparable:
         lead = f"The outcome {screening.measurement}, so every model here allows for that."
         return lead + f" The one {gain} than the plainest." * (judgement.advantage >= DECISIVE)
+    if len(screening.models) == 1:
+        return "The options that were set leave no freer model to try."
     if judgement.advantage >= DECISIVE:
         return f"Of {others}, the one {gain} than the stated model."
     return f"Of {others}, none fits decisively better than the stated model."
@@ -122,12 +124,11 @@ def describe_groups(support: Support) -> str:
         sentence += f", which form {len(groups)} distinct groups (by size, {members})"
     elif best.classes > 1:
         sentence += ", all distinct"
-    return (
-        sentence
-        + "."
-        + f" But no model with {len(groups)} classes shows those groups and fits decisively better than with {count}."
-        * (count < len(groups))
-    )
+    if count == len(groups):
+        return f"{sentence}."
+    if support.bic(count) < support.bic(len(groups)) + DECISIVE:
+        return f"{sentence}. But no model with {len(groups)} classes fits decisively better than the best with {count}."
+    return f"{sentence}. But the best model with {len(groups)} classes does not find those groups."
 
 
 def _members(numbers: Sequence[int], share: float) -> str:

@@ -97,7 +97,9 @@ def _with_outcome_means(table: Grid, fit: Fit) -> list[Grid]:
     assert fit.curves
     times = fit.curves.times
     headers = [f"Mean at {time_text(times[end], times)}" for end in (0, -1)]
-    cells = [[figure(means[0]), figure(means[-1])] for means in fit.curves.means]
+    # A count's curve can fall to 1e-40, which says no more than 0 does.
+    negligible = 1e-4 * max(abs(mean) for means in fit.curves.means for mean in means)
+    cells = [[figure(means[end] * (abs(means[end]) > negligible)) for end in (0, -1)] for means in fit.curves.means]
     pairs = list(zip(table.rows, cells, strict=True))
     if fit.spec.n_factors > MOST_FACTORS_BESIDE_MEANS:
         return [table, Grid(["Class", *headers], [[row[0], *ends] for row, ends in pairs])]

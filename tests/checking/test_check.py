@@ -77,6 +77,12 @@ def test_without_the_check_the_rule_stands_and_confidence_is_never_high():
     assert [stored["recommendation"][key] for key in ("classes", "rule_classes", "confidence")] == [2, 2, "moderate"]
 
 
+def test_classes_without_variation_never_get_high_confidence():
+    advice = analysed(misspecified("normal", 3), random="none", classes="1..3")[1]["recommendation"]
+    assert "continuum" in " ".join(advice["reasons"])
+    assert advice["confidence"] != "high"
+
+
 def test_the_rivals_bics_are_those_of_the_models_that_they_name():
     frame = misspecified("skewed", 2)
     rival = next(each for each in analysed(frame)[1]["check"]["rivals"] if each["options"] == "--distribution t")
