@@ -4,6 +4,7 @@ The rule was chosen on --seed 1, without the unseen shapes. The documented figur
 """
 
 import zlib
+from functools import partial
 from itertools import product
 
 import misspecified
@@ -60,7 +61,7 @@ def normal_classes(rng, shares, separation, n, reliability, covariate_matters):
     return build_population(design, separation, 0.3 * covariate_matters).draw(n, rng)[0]
 
 
-def analyse(case):
+def analyse(starts, case):
     seed, (*cell, rep) = case
     rng = np.random.default_rng([seed, zlib.crc32(repr(case).encode())])
     if isinstance(cell[0], str):
@@ -68,7 +69,7 @@ def analyse(case):
         data = misspecified.draw(rng, *cell, gaps=(rep + true + len(shape)) % 2)
     else:
         data, shape, true = normal_classes(rng, *cell), "normal", len(cell[0])
-    settings = Settings(suit(Spec(), data), MODELS if data.n_covariates else ("u",), check=True)
+    settings = Settings(suit(Spec(), data), MODELS if data.n_covariates else ("u",), starts=starts, check=True)
     enumeration = Enumeration(data, settings, Workers(), verdict_only=True)
     advice = recommend(conclude(enumeration, enumeration.run()), settings, Context())
     return {"shape": shape, "true": true, "pick": advice.classes, "rule": advice.rule_classes, "is": advice.confidence}
@@ -93,10 +94,13 @@ def main():
     add_rows_option(arguments)
     arguments.add_argument("--seed", type=int, default=2)
     arguments.add_argument("--reps", type=int, default=1, help="copies of the whole grid")
+    arguments.add_argument("--starts", type=int, default=64, help="for the stated and adopted models, not the rivals")
     options, runs = arguments.parse_args(), []
     for row in picked([*ROWS, NORMAL], options):
         cases = [(options.seed, cell) for cell in cells(row, options.reps)]
-        runs += [each | {"row": row} for each in run_cases("calibration", analyse, cases, options)]
+        runs += [
+            each | {"row": row} for each in run_cases("calibration", partial(analyse, options.starts), cases, options)
+        ]
     report(pd.DataFrame(runs))
 
 

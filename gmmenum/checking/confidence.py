@@ -118,7 +118,7 @@ def _search_limits(conclusion: Conclusion, settings: Settings, range_given: bool
     if fit.classes > 1 and not fit.spec.n_random:
         yield (
             "moderate",
-            "With no variation within classes, they may be only slices of a continuum. To see, leave out --random none.",
+            "With no variation within classes, they may be only slices of a continuum. Try without --random none.",
         )
     elif conclusion.final.screening and len(conclusion.final.screening.models) == 1:
         yield "moderate", "No freer model was tried. Set fewer options, or see gmmenum compare."
