@@ -7,13 +7,15 @@ cdef enum:
 
 # A logit that separates classes grows without limit. Past this, rounding would decide the likelihood.
 cdef double LARGEST_PARAMETER = 100 if sizeof(real) == 4 else 1e9
+# An inexact quadrature's gradient can lead downhill, in steps that each lie within the noise.
+cdef double MOST_DRIFT = INFINITY if sizeof(real) == 4 else 0.2
 
 
 cdef struct Run:
     int start  # -1 when the lane is idle
     int passes, backtracks, resets, calm
     bint fresh  # nothing has been learnt of the Hessian yet
-    double loglik, slope, step, progress, largest, noise
+    double loglik, highest, slope, step, progress, largest, noise
 
 
 cdef class Optimiser:
@@ -112,7 +114,7 @@ cdef class Optimiser:
         cdef int j
         memset(self.runs + lane, 0, sizeof(Run))
         self.runs[lane].start = start
-        self.runs[lane].loglik = -INFINITY
+        self.runs[lane].loglik = self.runs[lane].highest = -INFINITY
         for j in range(self.size):
             lanes_of(self.point + j)[lane] = values[j]
         self.reset_inverse_hessian(lane)
@@ -200,7 +202,8 @@ cdef class Optimiser:
             if finite:
                 run.loglik = loglik
             return finite
-        if fabs(rise) < run.noise:
+        run.highest = max(run.highest, run.loglik)
+        if fabs(rise) < run.noise and loglik > run.highest - MOST_DRIFT:
             # Rounding hides the change in height, but the slopes still show it.
             rise = run.step * (run.slope + slope) / 2
         if not (finite and rise >= 1e-4 * expected):

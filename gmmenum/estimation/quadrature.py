@@ -7,6 +7,7 @@ from gmmenum.model.parameters import Floats
 
 NODE_COUNTS = (3, 4, 5, 7, 9, 12, 16, 22, 30, 42, 60, 90)  # for each random factor
 MOST_NODES = 11_000
+MOST_ROUGH_NODES = 150  # one class may need thousands, where it has to span several true ones
 ACCURACY = 0.02  # of a reported log-likelihood
 ROUGH_LOSS = 0.5  # how far below the maximum a rough rule may lead the optimiser
 
@@ -30,8 +31,9 @@ def refine(problem: Problem, n_classes: int, point: Floats, n_nodes: int) -> tup
 
 def rough_nodes(problem: Problem, point: Floats) -> int:
     """The fewest nodes whose gradient at the one-class maximum is small enough to search with."""
-    for count in (count for count in NODE_COUNTS if count < problem.n_nodes):
+    most = min(problem.n_nodes, max(each for each in NODE_COUNTS if each**problem.spec.n_random <= MOST_ROUGH_NODES))
+    for count in (count for count in NODE_COUNTS if count < most):
         gradient = problem.likelihood(1, n_nodes=count).evaluate(point[None])[1][0]
         if gradient @ problem.inverse_hessian(1) @ gradient / 2 < ROUGH_LOSS:
             return count
-    return problem.n_nodes
+    return most
