@@ -64,13 +64,15 @@ def best_maximum(search: Search, parent: Maximum) -> Maximum:
 def _plainest(search: Search) -> Runs:
     """The best run. A level that lies in one class fits as well in another, with effects that make up the gap."""
     problem, runs, layout = search.problem, search.runs, search.layout
-    best, near = runs[[runs.merits.argmax()]], runs[runs.merits > runs.best_merit - 5 * SAME_MAXIMUM]
-    sizes = [(layout.rows(each.points)[..., layout.segment["effects"]] ** 2).sum(axis=(1, 2)) for each in (best, near)]
-    if not sizes[1].min() < 0.9 * sizes[0][0]:
+    best, effects = runs[[runs.merits.argmax()]], layout.segment["effects"]
+    rows = layout.rows(best.points).copy()
+    if not (rows[..., effects].size and layout.class_basis.size):
         return best
-    starts = Starts.from_rows(problem, layout.rows(near.points[[sizes[1].argmin()]]))
-    rival = optimise(problem, search.n_classes, starts, FINAL)
-    return rival if rival.best_merit > best.best_merit - NO_GAIN else best
+    size = (rows[..., effects] ** 2).sum()
+    rows[..., effects] = rows[..., layout.logit_slopes] = 0
+    rival = optimise(problem, search.n_classes, Starts.from_rows(problem, rows), FINAL, best.best_merit)
+    is_plainer = (layout.rows(rival.points)[..., effects] ** 2).sum() < 0.9 * size
+    return rival if is_plainer and rival.best_merit > best.best_merit - NO_GAIN else best
 
 
 def people_set_apart(problem: Problem, maximum: Maximum) -> tuple[Indices, float] | None:

@@ -94,7 +94,7 @@ def test_a_time_varying_covariate_that_repeats_other_terms(values, options, reas
 def test_three_binary_waves_cannot_identify_three_random_factors():
     frame = study({"distribution": "ordinal"}, 200, missing=0)
     frame[WAVES] = 1.0 * (frame[WAVES] > 2)
-    with pytest.raises(InputError, match="cannot identify 3 random"):
+    with pytest.raises(InputError, match=r"9 parameters.*identify only 7"):
         quick(frame, waves="y1..y3", distribution="ordinal", growth="quadratic")
 
 

@@ -26,7 +26,7 @@ QUICK = {"starts": 16, "draws": 0, "jobs": 1, "check": False}
 def with_adopted(result, fit, verdict="A freer model fits better."):
     """As the check leaves an analysis."""
     analysis = result.analysis
-    check = Check([Rival("freer", "--distribution t", fit.classes, fit.bic, [fit.bic])], True, [[1]], [1.0], verdict)
+    check = Check([Rival("freer", "--distribution t", fit.classes, fit.bic, [fit.bic], 1)], True, [[1]], [1.0], verdict)
     advice = replace(analysis.recommendation, model="u", classes=fit.classes, command="gmmenum fit data.csv")
     return gmmenum.Result(replace(analysis, check=check, adopted=fit, recommendation=advice), result._panel)
 
