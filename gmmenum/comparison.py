@@ -21,7 +21,7 @@ from gmmenum.options import class_range, fit_command, given_model, least_class, 
 from gmmenum.plain import plain
 from gmmenum.report.comparison import COMPARE_FILES, comparison_document, models_frame
 from gmmenum.report.folder import Folder
-from gmmenum.report.formats import latex_file, render, to_csv, to_json
+from gmmenum.report.formats import latex_file, render
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,8 +73,8 @@ class Comparison:
             figures["png"], "BIC of the best models, above the lowest. A ring marks each model's minimum."
         )
         texts = {
-            "comparison.json": to_json({"format_version": FORMAT_VERSION, "classes": self.classes, **plain(self)}),
-            "comparison.csv": to_csv(self.table),
+            "comparison.json": self.render("json"),
+            "comparison.csv": self.render("csv"),
             "comparison.tex": latex_file(document),
             "comparison.html": page("Growth mixture models compared", [picture, *document]),
         }
