@@ -40,4 +40,4 @@ cdef void collect_censored(Model* model, Class* each) noexcept nogil:
         each.covariance.d_theta[j] += each.d_table[j] * each.table[j] * each.table[j]
 
 
-cdef Family CENSORED = Family(prepare_censored, add_censored_terms, collect_censored, False)
+cdef Family CENSORED = Family(prepare_censored, add_censored_terms, collect_censored, NULL, False)

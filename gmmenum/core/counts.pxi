@@ -106,4 +106,4 @@ cdef void collect_counts(Model* model, Class* each) noexcept nogil:
         each.family[model.n_full + last] += each.d_table[ZEROS] * splat(2) * each.family[last] * rest * rest
 
 
-cdef Family COUNTS = Family(prepare_counts, add_count_terms, collect_counts, True)
+cdef Family COUNTS = Family(prepare_counts, add_count_terms, collect_counts, NULL, True)

@@ -29,6 +29,7 @@ cdef struct Family:
     void (*prepare)(Model* model, Class* each) noexcept nogil
     void (*add_terms)(Model* model, Outcome* outcome, Terms* terms) noexcept nogil
     void (*collect)(Model* model, Class* each) noexcept nogil
+    vec (*origin)(Model* model, real outcome) noexcept nogil  # from which this outcome counts eta; or NULL for 0
     bint is_exponential  # it reads `exponentials`. If not, it is normal unless censored.
 
 
@@ -55,11 +56,14 @@ cdef void add_person_terms(
 ) noexcept nogil:
     cdef Terms terms = all_waves[0]
     cdef Outcome outcome
-    cdef int j, n_points = n_classes * count
+    cdef vec origin
+    cdef int j, n, n_points = n_classes * count
     if family.is_exponential:
-        for j in range(person.n_waves * n_points):
-            terms.eta[j] = smaller(terms.eta[j], splat(LARGEST_PREDICTOR))
-            terms.exponentials[j] = terms.eta[j] * LOG2_E
+        for j in range(person.n_waves):
+            origin = family.origin(model, person.rows[j]) if family.origin else splat(0)
+            for n in range(j * n_points, (j + 1) * n_points):
+                terms.eta[n] = smaller(terms.eta[n] - origin, splat(LARGEST_PREDICTOR))
+                terms.exponentials[n] = terms.eta[n] * LOG2_E
         powers_of_two(terms.exponentials, person.n_waves * n_points)
     outcome.classes, outcome.n_classes, outcome.count = model.classes + first_class, n_classes, count
     for j in range(person.n_waves):

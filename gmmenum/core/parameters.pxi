@@ -64,7 +64,7 @@ cdef int build_model(Model* model, Arena arena, constraints, Sample sample) exce
     model.only_means_differ = differing <= {"means", "logits"}
     model.only_factors_differ = differing <= {"means", "logits", "effects", "cholesky"}
 
-    model.table_size = 3 * max(n_columns, n_waves, model.n_family, 24) + 8
+    model.table_size = max(3 * max(n_columns, n_waves, 24) + 8, 5 * (model.n_family + 2))
     model.full = arena.vectors(2 * model.n_full)
     model.loadings = arena.vectors(n_waves * q + 2 * n_columns)
     model.residual_precisions = model.loadings + n_waves * q

@@ -67,7 +67,7 @@ class Ordinal(Family):
         return np.tile(np.log(1.5 * np.diff(self._cut_points(values)[0])), (count, 1))
 
     def from_raw(self, raw: Floats, to_factors: Floats) -> dict[str, Floats]:
-        gaps = np.concatenate([np.zeros((*raw.shape[:-1], 1)), np.exp(np.minimum(raw, 5))], axis=-1)
+        gaps = np.concatenate([np.zeros((*raw.shape[:-1], 1)), np.exp(np.minimum(raw, 4))], axis=-1)
         return {"thresholds": np.cumsum(gaps, axis=-1)}
 
     def to_raw(self, values: Values, n_classes: int, n_random: int) -> Floats:
