@@ -1,7 +1,7 @@
 # The log-likelihood of a whole sample, and what Python may ask of it.
 
 cdef enum:
-    PRIOR_CHUNK = 2048  # short sums keep single precision accurate
+    CHUNK = 2048  # short sums keep single precision accurate
 
 
 cdef inline void add_compensated(vec* total, vec term) noexcept nogil:
@@ -138,7 +138,7 @@ cdef class Likelihood:
     cdef vec add_group(self, Group* stored, bint woodbury, bint gradient) noexcept nogil:
         cdef Model* model = &self.model
         cdef vec total = add_jacobian(model, stored) if model.has_transform else splat(0)
-        if woodbury and stored.n_people <= (stored.width if model.only_means_differ else 3 * stored.width):
+        if woodbury and (is_small(stored) if model.only_means_differ else stored.n_people <= 3 * stored.width):
             return total + add_small_group(model, &self.work, stored)
         cdef Group group = enter(model, stored, model.n_factors)
         if self.is_integrated:
@@ -149,10 +149,20 @@ cdef class Likelihood:
         cdef real* rows = self.sample.prior_rows
         cdef real* weights = self.sample.prior_weights
         cdef int chunk, count
-        for chunk in range((self.sample.n_prior_rows + PRIOR_CHUNK - 1) // PRIOR_CHUNK):
-            count = min(PRIOR_CHUNK, self.sample.n_prior_rows - chunk * PRIOR_CHUNK)
+        for chunk in range((self.sample.n_prior_rows + CHUNK - 1) // CHUNK):
+            count = min(CHUNK, self.sample.n_prior_rows - chunk * CHUNK)
             add_compensated(total, add_priors(&self.model, &self.work, rows, weights, count))
             rows += count * (self.model.n_covariates + 1)
+            weights += count if weights else 0
+
+    cdef void add_all_moments(self, vec* total) noexcept nogil:
+        cdef real* rows = self.sample.moment_rows
+        cdef real* weights = self.sample.moment_weights
+        cdef int chunk, count
+        for chunk in range((self.sample.n_moment_rows + CHUNK - 1) // CHUNK):
+            count = min(CHUNK, self.sample.n_moment_rows - chunk * CHUNK)
+            add_compensated(total, add_moment_rows(&self.model, &self.work, rows, weights, count))
+            rows += count * (n_moments(self.model.n_factors) + self.model.n_covariates + 1)
             weights += count if weights else 0
 
     cdef vec compute(self, vec* parameters, vec* gradient) noexcept nogil:
@@ -164,9 +174,13 @@ cdef class Likelihood:
         self.begin(parameters)
         cdef bint woodbury = self.is_normal and self.sample.n_groups > 1 and model.only_factors_differ
         woodbury = woodbury and model.autocorrelation == INDEPENDENT and not model.has_scores and prepare_woodbury(model)
-        for g in range(self.sample.n_groups):
+        cdef bint by_moments = woodbury and self.sample.n_moment_rows and model.only_means_differ
+        if by_moments:
+            self.add_all_moments(total)
+        for i in range(self.sample.n_large_groups if by_moments else self.sample.n_groups):
             if self.stop[0]:
                 break
+            g = self.sample.large_groups[i] if by_moments else i
             add_compensated(total, self.add_group(self.sample.groups + g, woodbury, True))
         self.add_all_priors(total)
         self.collect(gradient)

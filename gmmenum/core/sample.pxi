@@ -81,6 +81,30 @@ cdef inline double column_product(Group* group, real* a, real* b) noexcept nogil
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
+cdef inline int n_moments(int q) noexcept nogil:
+    return q * q + q + 2
+
+
+cdef void pack_moments(Group* group, real* row, real* moments, int q) noexcept nogil:
+    """One person's (Lambda' Lambda, Lambda' y, y' y, number of visits, covariates, 1)."""
+    cdef int j, a, b
+    cdef double total
+    for a in range(q + 1):
+        for b in range(q if a < q else q + 1):
+            total = 0
+            for j in range(group.n_waves):
+                total += <double>(group.basis[j * q + a] if a < q else row[j]) * (group.basis[j * q + b] if b < q else row[j])
+            moments[a * q + b] = total
+    moments[n_moments(q) - 1] = group.n_waves
+    for a in range(group.width - group.n_measures):
+        moments[n_moments(q) + a] = row[group.n_measures + a]
+
+
+cdef inline bint is_small(Group* group) noexcept nogil:
+    """Too few to gain by pooling."""
+    return group.n_people <= group.width
+
+
 cdef class Sample:
     """One data set. It does not change once built, so threads may share it.
 
@@ -95,6 +119,11 @@ cdef class Sample:
     cdef Py_ssize_t n_people, n_observations, n_prior_rows
     cdef real* prior_rows
     cdef real* prior_weights
+    # With one residual variance, the people of the small groups have rows of moments too.
+    cdef int n_moment_rows, n_large_groups
+    cdef real* moment_rows
+    cdef real* moment_weights
+    cdef int* large_groups
 
     def __init__(self, grouping, const double[:, ::1] measures, auxiliary):
         cdef const int[:, ::1] sizes = grouping.sizes
@@ -153,6 +182,31 @@ cdef class Sample:
                 person += group.n_people
                 wave += group.n_waves
                 visit += group.n_people * group.n_waves
+        if self.n_columns == 1 and not self.n_varying:
+            self.find_moments(weights != NULL)
+
+    cdef int find_moments(self, bint weighted) except -1:
+        cdef int g, i, width = n_moments(self.n_factors) + self.n_covariates + 1
+        cdef Group* group
+        self.moment_rows = self.arena.reals((self.n_people + TILE) * width)
+        self.moment_weights = self.arena.reals(self.n_people + TILE) if weighted else NULL
+        self.large_groups = <int*>self.arena.take(self.n_groups * sizeof(int))
+        with nogil:
+            for g in range(self.n_groups):
+                group = self.groups + g
+                if not is_small(group):
+                    self.large_groups[self.n_large_groups] = g
+                    self.n_large_groups += 1
+                    continue
+                for i in range(group.n_people):
+                    pack_moments(
+                        group, group.rows + i * group.width, self.moment_rows + <Py_ssize_t>self.n_moment_rows * width,
+                        self.n_factors,
+                    )
+                    if weighted:
+                        self.moment_weights[self.n_moment_rows] = group.weights[i]
+                    self.n_moment_rows += 1
+        return 0
 
     cdef real* converted(self, values) except? NULL:
         """A copy in this precision, with a tile of zeros after it."""

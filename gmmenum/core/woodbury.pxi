@@ -19,36 +19,36 @@ cdef bint prepare_woodbury(Model* model) noexcept nogil:
     return not any_above(size * largest_precision, 200 if sizeof(real) == 4 else 1e4)
 
 
-cdef inline void find_posterior_covariance(Covariance* cov, vec* cholesky, vec* information, int q, int r) noexcept nogil:
-    """posterior_covariance = cholesky M^-1 cholesky' and log_determinant = log |M|, where M = I + cholesky' information cholesky."""
+cdef inline void find_posterior_covariance(
+    vec* covariance, Product* determinant, vec* cholesky, vec* information, int q, int r
+) noexcept nogil:
+    """covariance = cholesky M^-1 cholesky', where M = I + cholesky' information cholesky. `determinant` gains |M|."""
     cdef vec columns[MOST_FACTORS * MOST_FACTORS]
     cdef vec middle[MOST_FACTORS * MOST_FACTORS]
     cdef vec image[MOST_FACTORS]
     cdef vec inverse, ratio
-    cdef Product determinant
     cdef int a, b, c
-    start_product(&determinant)
     for a in range(r):
         for b in range(r):
             columns[a * r + b] = cholesky[b * r + a]
-            cov.posterior_covariance[a * r + b] = splat(0)
+            covariance[a * r + b] = splat(0)
         for b in range(r):
             image[b] = dot(information + b * q, columns + a * r, r)
         for b in range(a + 1):
             middle[b * r + a] = dot(image, columns + b * r, r) + splat(a == b)
     for a in range(r):
-        multiply(&determinant, middle[a * r + a])
+        multiply(determinant, middle[a * r + a])
         inverse = splat(1) / middle[a * r + a]
         for b in range(r):
-            for c in range(r):
-                cov.posterior_covariance[b * r + c] += columns[a * r + b] * columns[a * r + c] * inverse
+            for c in range(b + 1):
+                covariance[b * r + c] += (columns[a * r + b] * inverse) * columns[a * r + c]
+                covariance[c * r + b] = covariance[b * r + c]
         for b in range(a + 1, r):
             ratio = middle[a * r + b] * inverse
             for c in range(r):
                 columns[b * r + c] -= ratio * columns[a * r + c]
             for c in range(b, r):
                 middle[b * r + c] -= ratio * middle[a * r + c]
-    cov.log_determinant = log_of(&determinant)
 
 
 cdef inline vec place_in_class(
@@ -145,6 +145,7 @@ cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int
     cdef vec* d_theta = model.classes.covariance.d_theta
     cdef real* loading
     cdef Covariance* cov
+    cdef Product determinant
     cdef int i, j, a, b, k
     for a in range(q * q):
         information[a] = spread[a] = splat(0)
@@ -158,7 +159,10 @@ cdef inline vec add_by_woodbury(Model* model, Workspace* work, Group* group, int
         for b in range(a):
             information[b * q + a] = information[a * q + b]
     for k in range(model.n_covariances):
-        find_posterior_covariance(model.classes[k].covariance, model.classes[k].cholesky, information, q, r)
+        cov = model.classes[k].covariance
+        start_product(&determinant)
+        find_posterior_covariance(cov.posterior_covariance, &determinant, model.classes[k].cholesky, information, q, r)
+        cov.log_determinant = log_of(&determinant)
 
     total *= splat(-0.5 * group.size)
     clear(work.sums, model.n_classes)

@@ -10,6 +10,7 @@ cdef struct Workspace:
     vec* solutions  # room for every `Solved` in use
     vec* unit_errors
     vec* factors  # (n_classes, 2, MOST_FACTORS)
+    vec* by_person  # (2 + q, q, BLOCK), for rows of moments
     int solution_size, n_factors
 
 
@@ -26,6 +27,7 @@ cdef int build_workspace(Workspace* work, Arena arena, Model* model, Sample samp
     work.unit_errors = work.sums + table
     work.solutions = arena.vectors((2 + model.n_classes * per_class) * work.solution_size)
     work.factors = arena.vectors(2 * model.n_classes * MOST_FACTORS)
+    work.by_person = arena.vectors((2 + q) * q * BLOCK * (sample.n_moment_rows > 0))
     return 0
 
 

@@ -1,9 +1,10 @@
 """The fast paths and single precision, at values that strain them."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from cases import in_user_units, problem_of
-from support import example_frame, loglik
+from cases import in_user_units, problem_of, random_point
+from support import example_frame, loglik, named, study
 
 from gmmenum.enumeration.settings import MOST_CLASSES
 from gmmenum.estimation.acceptance import SEPARATING_SLOPE
@@ -93,3 +94,41 @@ def test_the_most_classes_do_not_overflow_at_any_logit(power, options):
     for exact, tolerance in (True, 1e-8), (False, 0.1):
         found = problem.likelihood(MOST_CLASSES, exact).evaluate(point[None])[0][0]
         assert found == pytest.approx(one_class.logliks[0], abs=tolerance)
+
+
+def assert_agrees_with_the_obvious(data, problem, n_classes, point):
+    (value,), (gradient,) = problem.likelihood(n_classes).evaluate(point[None])
+    assert value == pytest.approx(obvious(data, problem, n_classes, point), abs=1e-6)
+    steps = 1e-5 * np.eye(len(point))
+    above, below = (problem.logliks(n_classes, point + sign * steps) for sign in (1, -1))
+    assert gradient == pytest.approx((above - below) / 2e-5, abs=1e-3, rel=1e-6)
+    (rough,), (rough_gradient,) = problem.likelihood(n_classes, False).evaluate(point[None])
+    assert rough == pytest.approx(value, abs=0.02)
+    assert rough_gradient == pytest.approx(gradient, abs=0.05, rel=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 4])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"weight": "w"}, {"model": "u", "vary": ("intercept",)}, {"growth": "quadratic"}, {"random": "none"},
+     {"growth": "cubic", "random": "slope", "class_covariates": "c", "weight": "w"}],
+    ids=named,
+)  # fmt: skip
+def test_people_at_their_own_times_beside_a_group_that_shares_them(options, n_classes):
+    frame = study({}, 2203, missing=0.4)
+    frame.loc[:99, "t1":"t5"] = np.arange(5.0)
+    frame.loc[:99, "y1":"y5"] = frame.loc[:99, "y1":"y5"].ffill(axis=1)
+    data, problem = prepared(frame, **{"model": "gp", "times": "t1..t5"} | options)
+    assert problem.grouping.sizes[:, 0].max() == 100
+    assert_agrees_with_the_obvious(data, problem, n_classes, random_point(problem, n_classes, 0))
+
+
+@pytest.mark.parametrize("gap", [2, 6, 9])
+def test_an_ordinal_scale_may_span_any_number_of_logits(gap):
+    rng, times = np.random.default_rng(0), np.linspace(0, 11, 23)
+    latent = gap * (times - 0.5) + rng.logistic(size=(300, len(times)))
+    frame = pd.DataFrame(np.searchsorted(gap * np.arange(11), latent)).add_prefix("y")
+    data, problem = problem_of(frame, {"distribution": "ordinal", "random": "none", "times": list(times)})
+    point = fit_one_class(problem).points[0]
+    assert in_user_units(problem, 1, point)["thresholds"][0, -1] == pytest.approx(10 * gap, rel=0.05)
+    assert_agrees_with_the_obvious(data, problem, 1, point)
