@@ -123,9 +123,15 @@ def made_finite(problem: Problem, maximum: Maximum) -> Maximum:
     if maximum.n_classes == 1 or not maximum.hits or not len(among):
         return maximum
     values, vectors = np.linalg.eigh(problem.information(maximum.n_classes, maximum.point, among, maximum.n_nodes))
-    if values[0] > NO_INFORMATION:
+    weak = values < 100 * NO_INFORMATION
+    directions = vectors[:, weak].T @ np.eye(layout.n_parameters)[among]
+    # The optimiser may stop on the way up, where some curvature is left. A step further on is then no lower.
+    points = maximum.point + np.concatenate([np.zeros((1, layout.n_parameters)), directions, -directions])
+    here, *around = problem.logliks(maximum.n_classes, points, n_nodes=maximum.n_nodes)
+    rises = np.reshape(around, (2, -1)).max(axis=0) > here - NO_INFORMATION / 10
+    unbounded = directions[rises | (values[weak] <= NO_INFORMATION)].T
+    if not unbounded.size:
         return maximum
-    unbounded = np.eye(layout.n_parameters)[:, among] @ vectors[:, values <= NO_INFORMATION]
     rows = layout.rows(np.eye(layout.n_parameters))[:, :, columns & layout.own]
     gaps = (rows - rows.mean(axis=1, keepdims=True)).reshape(layout.n_parameters, -1)
     n_classes, n_nodes, penalty = maximum.n_classes, maximum.n_nodes, 2 * gaps @ gaps.T / PRIOR_SD**2

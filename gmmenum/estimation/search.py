@@ -10,7 +10,7 @@ import numpy as np
 
 from gmmenum.estimation.optimise import FINAL, ROUGH, OptimiserSettings, Runs, Starts, has_sliver, optimise
 from gmmenum.estimation.problem import Problem
-from gmmenum.estimation.starts import Proposer
+from gmmenum.estimation.starts import Proposer, shake_class
 from gmmenum.model.observations import Indices
 from gmmenum.model.parameters import Floats
 
@@ -53,18 +53,29 @@ class Search:
     def explore(self, parent: Floats, incumbent: float, proposer: Proposer) -> None:
         """One more round: new starts, and variations on the leaders. `parent` has one class fewer."""
         rng, size = np.random.default_rng([*self.seed, self.n_rounds]), round_size(self.n_rounds)
-        best = self.runs.points[leaders(self.runs.merits, N_LEADERS, apart=0.05)]
-        n_varied = size // 2 if len(best) and self.n_rounds > 1 else 0
-        rows = proposer.fresh(parent, size - n_varied, rng)
+        n_varied = size // 2 if np.isfinite(self.runs.best_merit) and self.n_rounds > 1 else 0
+        rows, double = proposer.fresh(parent, size - n_varied, rng), needs_double(self.problem, parent)
         if n_varied:
-            chosen = self.layout.rows(best)[np.sort((len(best) * rng.random(n_varied) ** 2).astype(int))]
+            chosen = self.layout.rows(self._some_leaders(n_varied, rng).points)
             rows = np.concatenate([rows, proposer.replace_class(chosen, rng)])
         self.n_rounds += 1
-        self.add(Starts.from_rows(self.problem, rows, needs_double(self.problem, parent)), self.settings, incumbent)
+        self.add(Starts.from_rows(self.problem, rows, double), self.settings, incumbent)
         self.settle(incumbent)
+        if n_varied and np.isfinite(self.runs.best_merit) and set(self.layout.spec.vary) - {"means", "intercept"}:
+            origins = self._some_leaders(n_varied, rng)
+            starts = Starts.from_rows(self.problem, shake_class(self.problem, self.layout, origins.points, rng), double)
+            # Falling back to where it began would be no evidence for a maximum.
+            self.add(starts, self.settings, incumbent, origins.merits + SAME_MAXIMUM)
+            self.settle(incumbent)
 
-    def add(self, starts: Starts, settings: OptimiserSettings, incumbent: float) -> None:
+    def _some_leaders(self, count: int, rng: np.random.Generator) -> Runs:
+        best = leaders(self.runs.merits, N_LEADERS, apart=0.05)
+        return self.runs[best[np.sort((len(best) * rng.random(count) ** 2).astype(int))]]
+
+    def add(self, starts: Starts, settings: OptimiserSettings, incumbent: float, least: Floats | None = None) -> None:
+        """With `least`, only the runs whose merit passes it are kept."""
         runs = optimise(self.problem, self.n_classes, starts, settings, max(self.runs.best_merit, incumbent))
+        runs = runs if least is None else runs[runs.merits > least]
         self.runs = self.runs + runs if len(self.runs) else runs
         self._effort = np.concatenate([self._effort, runs.converged & (settings.tolerance <= self.settings.tolerance)])
 

@@ -105,6 +105,19 @@ class Proposer:
         return leave_boundary(layout, rows)
 
 
+def shake_class(problem: Problem, layout: Layout, points: Floats, rng: np.random.Generator) -> Floats:
+    """Move one class of each solution, most often a small one, by 4 to 24 standard errors.
+
+    A small class with its own variances or effects has many maxima, each with slightly different members.
+    """
+    rows, each = layout.rows(points), np.arange(len(points))
+    sizes = problem.likelihood(layout.n_classes).class_sizes(points).clip(1)
+    chosen = (rng.gumbel(size=sizes.shape) - np.log(sizes)).argmax(axis=1)
+    reach = 4 * 6 ** rng.random(len(rows)) / np.sqrt(sizes[each, chosen])
+    rows[each, chosen] += reach[:, None] * rng.normal(size=(len(rows), len(layout.own))) * layout.own
+    return leave_boundary(layout, rows)
+
+
 def leave_boundary(layout: Layout, rows: Floats) -> Floats:
     """A standard deviation of zero has no gradient, and would stay there. So would a family's parameter."""
     segment, rows = layout.segment, rows.copy()

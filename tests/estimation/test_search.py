@@ -55,7 +55,7 @@ def test_a_rare_level_gives_one_finite_solution_for_any_seed_and_is_named(option
     frame = example_frame(300, gap=6).assign(gender=["f", "m"] * 150)
     frame.loc[frame["y1"].nsmallest(90).index[::30], "gender"] = "other"
     options = {option: "x,gender", "models": "gp", "starts": 400}
-    fits = [quick(frame, seed=seed, **options).analysis.fits[1] for seed in range(1, 5)]
+    fits = [quick(frame, seed=seed, **options).analysis.fits[1] for seed in range(1, 9)]
     for fit in fits:
         assert_finite(fit, 50)
         assert fit.loglik == pytest.approx(fits[0].loglik, abs=1e-3)
@@ -181,3 +181,11 @@ def test_a_fit_with_too_many_parameters_leaves_the_others():
     fits = quick(example_frame(15, missing=0), classes="1..3").analysis.fits
     assert [fit.loglik is None for fit in fits] == [False, False, True]
     assert fits[2].flags == ["failed"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_class_with_its_own_residuals_gets_its_best_members(shared, seed):
+    """A rival maximum, at -2437.64, draws most starts. 6,000 of them found none above this one."""
+    frame = pd.read_csv(shared / "reference" / "curran_anti.csv")
+    options = {"waves": "anti1..anti4", "vary": "means,residuals", "classes": 5, "starts": 400, "seed": seed}
+    assert quick(frame, **options).analysis.fits[0].loglik == pytest.approx(-2437.28, abs=0.02)
