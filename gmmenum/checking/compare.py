@@ -150,6 +150,11 @@ def _ranking(
 
 
 def _agreement(models: Sequence[Ranked]) -> str:
+    # With one class, what may differ between classes makes no other model.
+    same = dict[Spec | int, Ranked]()
+    for each in models:
+        same.setdefault(replace(each.spec, vary=("means",)) if each.classes == 1 else id(each), each)
+    models = list(same.values())
     good = [each for each in models if each.bic < models[0].bic + DECISIVE]
     subject = f"the {len(good)} models within {DECISIVE} BIC points of the best"
     if len(good) < LEAST_GOOD:

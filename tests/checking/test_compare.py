@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from populations import misspecified
-from support import quick
+from support import example_frame, quick
 
 import gmmenum
 from gmmenum.checking.stability import jaccard
@@ -79,3 +79,10 @@ def test_bad_lists_are_refused(two_classes, options, words):
 
 def test_jaccard_similarity_ignores_the_labels():
     assert jaccard(np.array([0, 0, 0, 1, 1]), np.array([1, 1, 0, 0, 0]), 2) == pytest.approx([2 / 3, 2 / 3])
+
+
+def test_one_class_counts_once_whatever_may_vary():
+    lists = {"growth": "linear", "random": "slope", "residuals": "equal", "distribution": "normal"}
+    (ranking,) = gmmenum.compare(example_frame(gap=0), "y1..y5", classes="1..2", jobs=1, **lists).rankings
+    assert [model.classes for model in ranking.models] == [1, 1, 1]
+    assert "the best 1 model" in ranking.verdict
