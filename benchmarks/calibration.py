@@ -4,7 +4,6 @@ The rule was chosen on --seed 1, without the unseen shapes. The documented figur
 """
 
 import zlib
-from functools import partial
 from itertools import product
 
 import misspecified
@@ -61,7 +60,7 @@ def normal_classes(rng, shares, separation, n, reliability, covariate_matters):
     return build_population(design, separation, 0.3 * covariate_matters).draw(n, rng)[0]
 
 
-def analyse(starts, case):
+def analyse(case):
     seed, (*cell, rep) = case
     rng = np.random.default_rng([seed, zlib.crc32(repr(case).encode())])
     if isinstance(cell[0], str):
@@ -69,7 +68,7 @@ def analyse(starts, case):
         data = misspecified.draw(rng, *cell, gaps=(rep + true + len(shape)) % 2)
     else:
         data, shape, true = normal_classes(rng, *cell), "normal", len(cell[0])
-    settings = Settings(suit(Spec(), data), MODELS if data.n_covariates else ("u",), starts=starts, check=True)
+    settings = Settings(suit(Spec(), data), MODELS if data.n_covariates else ("u",), check=True)
     enumeration = Enumeration(data, settings, Workers(), verdict_only=True)
     advice = recommend(conclude(enumeration, enumeration.run()), settings, Context())
     return {"shape": shape, "true": true, "pick": advice.classes, "rule": advice.rule_classes, "is": advice.confidence}
@@ -94,13 +93,10 @@ def main():
     add_rows_option(arguments)
     arguments.add_argument("--seed", type=int, default=2)
     arguments.add_argument("--reps", type=int, default=1, help="copies of the whole grid")
-    arguments.add_argument("--starts", type=int, default=64, help="for the stated and adopted models, not the rivals")
     options, runs = arguments.parse_args(), []
     for row in picked([*ROWS, NORMAL], options):
         cases = [(options.seed, cell) for cell in cells(row, options.reps)]
-        runs += [
-            each | {"row": row} for each in run_cases("calibration", partial(analyse, options.starts), cases, options)
-        ]
+        runs += [each | {"row": row} for each in run_cases("calibration", analyse, cases, options)]
     report(pd.DataFrame(runs))
 
 

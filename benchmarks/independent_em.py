@@ -176,11 +176,11 @@ class Mixture:
         distinct = (np.abs(values[:, first] - values[:, second]).max(axis=2) > 0.01).all(axis=1)
         return distinct & (sound & (sizes >= min_class - 0.5)).all(axis=1)
 
-    def best(self, n_starts, rng, min_class=5):
+    def best(self, n_starts, rng, further_steps=0, min_class=5):
         """The merit, log-likelihood and smallest class of the best acceptable maximum."""
         state, found = self.starts(n_starts, rng), []
         merits = np.zeros(n_starts)
-        for share, n_steps in STAGES:
+        for share, n_steps in STAGES + ((STAGES[-1][0], further_steps),) * bool(further_steps):
             kept = np.argsort(-merits, kind="stable")[: min(max(round(share * n_starts), 3), np.isfinite(merits).sum())]
             if not len(kept):
                 break

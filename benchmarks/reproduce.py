@@ -1,103 +1,129 @@
-"""Run both of the paper's studies, or resume them, and write docs/reproduction.md and docs/studies/."""
+"""Run the paper's studies and the tests of why ours differ, or resume them, and write docs/studies/.
 
-import argparse
+docs/reproduction.md sums up what this writes.
+"""
+
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from paper_findings import EFFECT_SIZES, findings
+from common import parser
+from paper_assumptions import ranking, tried
+from paper_figure import save_figure
+from paper_variants import with_habits
+from paper_verdicts import DIFFERS, changes, run_of, verdicts
 from tabulate import tabulate
 
-from gmmenum import __version__
-from gmmenum.montecarlo.outcome import read_outcome
+from gmmenum.enumeration.criteria import MAIN
+from gmmenum.montecarlo.outcome import BETWEEN, read_outcome
 from gmmenum.montecarlo.store import STORE_NAME
 from gmmenum.report.folder import Folder
 from gmmenum.report.simulation import save_outcome
 
 ROOT = Path(__file__).parents[1]
+TARGET = ROOT / "docs/studies"
 KEPT = ("summary.md", "summary.csv", "anova.csv", "figure.png")
-INTRODUCTION = """# Reproducing Hu, Leite and Gao (2017)
+INTRODUCTION = """# Every finding of the paper beside ours
 
-`python benchmarks/reproduce.py` runs both studies in full and writes this page. {count}
-
-## What is being compared
-
-- **The paper's Tables 1 to 4 were not available.** Only the figures and statements in the text of its Results are
-  compared, and the population is rebuilt from that text.
-- **Some values are assumed:** the slope variance (.03), the signs of the intercept-slope correlation and of the
-  covariate's effects, the direction of the class difference in Study 2, and the 99 bootstrap draws. The
-  [design files](../gmmenum/montecarlo/designs) mark every value. The signs and the slope variance were chosen by
-  trying ten settings against Study 1's AIC, BIC and ABIC findings, so agreement there is calibration. LMR, BLRT and
-  Study 2 are the tests.
-- **We bound variances, and Mplus does not.** Ours stay non-negative, so Mplus can report a higher likelihood.
-- **A class cut off by a chance covariate threshold never wins our search.** Mplus would report one if a start found it.
-- **The BLRT's draws are searched as the data were.** Mplus by default searches them far less.
-
-An effect size *agrees* when it is within .01 of the paper's, or within a quarter of it. A statement agrees when our
-rates, in percent correct, bear it out as the row words it; "better" means by more than one point.
-"""
+`benchmarks/reproduce.py` writes this page, and [Reproducing the paper](../reproduction.md) explains it. Rates are in
+percent correct. The interval is our own 95% Monte Carlo interval, of a statement's first figure or of the gap between
+its first two."""
 
 
-def verdict(agrees):
-    return "agrees" if agrees else "**differs**"
+def table(rows, headers):
+    return tabulate(rows, headers, "github", disable_numparse=True)
 
 
-def section(study, folder):
-    cells, anova = pd.read_csv(folder / "summary.csv"), pd.read_csv(folder / "anova.csv")
-    ours = anova.set_index(["criterion", "effect"])["generalized_eta2"]
-    sizes = [
-        [
-            criterion.upper(),
-            effect,
-            f"{paper:.3f}",
-            f"{ours[criterion, effect]:.3f}",
-            abs(ours[criterion, effect] - paper) <= max(0.01, paper / 4),
+def findings_table(found):
+    def row(each):
+        digits = 3 if "η²" in each.finding or each.paper else 1
+        verdict = each.verdict
+        if verdict == DIFFERS:
+            causes = ["GP and DE are alike"] if each.ranks_de else each.causes
+            verdict = f"**differs**: {'; '.join(causes) or 'no tested cause'}"
+        bounds = " to ".join(f"{bound:z.{digits}f}" for bound in each.interval)
+        return [
+            each.finding,
+            *[f"{each.paper or 0:.3f}"] * bool(each.paper),
+            each.text,
+            bounds,
+            each.elsewhere,
+            verdict,
         ]
-        for criterion, effects in EFFECT_SIZES[study].items()
-        for effect, paper in effects.items()
-    ]
-    claims = [list(each) for each in findings(study, cells, ours)]
-    tables = [
-        tabulate([[*row[:-1], verdict(row[-1])] for row in rows], headers, "github", disable_numparse=True)
-        for rows, headers in (
-            (sizes, ["Criterion", "Effect", "Paper's η²", "Ours", ""]),
-            (claims, ["The paper finds", "Ours", ""]),
-        )
-    ]
-    links = f"Measured with gmmenum {(folder / 'version.txt').read_text().strip()}. "
-    links += f"[All rates](studies/study{study}/summary.md), also as [CSV](studies/study{study}/summary.csv) and as a "
-    links += f"[figure](studies/study{study}/figure.png); [the ANOVA](studies/study{study}/anova.csv)."
-    return "\n\n".join([f"## Study {study}", links, *tables]), [row[-1] for row in sizes], [row[-1] for row in claims]
+
+    first = ["Effect", "Paper's η²"] if found[0].paper else ["The paper finds"]
+    return table(map(row, found), [*first, "Ours", "Interval", "Over the assumed values", ""])
 
 
-def keep(run, target):
-    save_outcome(read_outcome(run / STORE_NAME), Folder(run, KEPT))
+def habits_table(changed_runs, run):
+    rows = []
+    for habit, changed in changed_runs.items():
+        gains = 100 * (changed - run[:, :, :, : changed.shape[3]])
+        for label, models in ("U", [0]), ("GP and DE", [1, 2]):
+            by_set = gains[..., models, :].mean(axis=(4, 5)).reshape(-1, len(MAIN)).T
+            cells = [f"{each.mean():+z.1f} ({each.std() / len(each) ** 0.5:.1f})" for each in by_set]
+            rows += [[habit, label, *("" if "nan" in cell else cell for cell in cells)]] * bool(np.nansum(by_set**2))
+    return table(rows, ["Change in percent correct (error), with", "Model", *map(str.upper, MAIN)])
+
+
+def by_model(replications, values):
+    return replications.assign(value=values).pivot(index=[*BETWEEN, "replication", "vary"], columns="model")["value"]
+
+
+def likelihood_ratios(replications, count):
+    return by_model(replications, 2 * (replications[f"loglik_{count}"] - replications[f"loglik_{count - 1}"]))
+
+
+def alike_table(replications):
+    rows = []
+    for count in 2, 3:
+        ratios = likelihood_ratios(replications, count).astype(float)
+        gaps = (ratios["de"] - ratios["gp"]).abs()
+        figures = f"{ratios['gp'].corr(ratios['de']):.4f}; {gaps.median():.3f}; {gaps.quantile(0.99):.2f}"
+        rows.append([f"Ratio, {count} against {count - 1}: correlation; median gap; 99th percentile", figures])
+    picks = [by_model(replications, replications[name].fillna(0)) for name in MAIN]
+    same = "; ".join(f"{100 * (each['gp'] == each['de']).mean():.1f}" for each in picks)
+    return table([*rows, [f"The same count, %: {'; '.join(MAIN).upper()}", same]], ["GP-GMM against DE-GMM", ""])
+
+
+def kept_outcome(study, runs):
+    run, target = runs / f"study{study}", TARGET / f"study{study}"
+    subprocess.run([sys.executable, "-m", "gmmenum", "simulate", "--study", str(study), "--out", run], check=True)
+    save_outcome(outcome := read_outcome(run / STORE_NAME), Folder(run, KEPT))
     target.mkdir(parents=True, exist_ok=True)
-    (target / "version.txt").write_text(f"{__version__}\n")
     for name in KEPT:
         (target / name).write_bytes((run / name).read_bytes())
+    return outcome
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--runs", type=Path, default=ROOT / "build", help="holds the folders study1 and study2")
+    options, parts, found, ratios = arguments.parse_args(), [INTRODUCTION], [], []
+    for study in 1, 2:
+        replications = kept_outcome(study, options.runs).replications
+        run, habits, settings = run_of(study, replications), with_habits(study, options), tried(study, options)
+        own = list(verdicts(study, run, changes(study, run, habits), settings))
+        parts += [
+            f"## Study {study}",
+            f"[All rates](study{study}/summary.md), also as [CSV](study{study}/summary.csv) and as a "
+            f"[figure](study{study}/figure.png); [the ANOVA](study{study}/anova.csv).",
+            findings_table([each for each in own if each.paper]),
+            findings_table([each for each in own if not each.paper]),
+            alike_table(replications),
+            habits_table(habits, run),
+            table(*ranking(study, settings)),
+        ]
+        found, ratios = found + own, [*ratios, likelihood_ratios(replications, 2)]
+    (TARGET / "findings.md").write_text("\n\n".join(parts) + "\n", "utf-8")
+    save_figure([each for each in found if each.paper], pd.concat(ratios), TARGET / "agreement.png")
+    kinds = ("effect sizes" if each.paper else "DE against GP" if each.ranks_de else "statements" for each in found)
+    tally = Counter(zip(kinds, (each.verdict for each in found), strict=True))
+    print(table([[*key, count] for key, count in sorted(tally.items())], ["Findings", "Verdict", "Count"]))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--runs", type=Path, default=ROOT / "build", help="where the folders study1 and study2 are kept"
-    )
-    parser.add_argument("--no-run", action="store_true", help="use those folders as they are")
-    parser.add_argument("--study", type=int, choices=(1, 2), help="only this one; the other's figures are kept")
-    options = parser.parse_args()
-    sections = []
-    for study in 1, 2:
-        run, target = options.runs / f"study{study}", ROOT / f"docs/studies/study{study}"
-        if options.study in (None, study):
-            command = [sys.executable, "-m", "gmmenum", "simulate", "--study", str(study), "--out", run]
-            if not options.no_run:
-                subprocess.run(command, check=True)
-            keep(run, target)
-        sections.append(section(study, target))
-    sizes, claims = ([each for part in sections for each in part[column]] for column in (1, 2))
-    count = f"Of the paper's {len(sizes)} effect sizes, {sum(sizes)} agree with ours;\n"
-    count += f"of its {len(claims)} statements, {sum(claims)} do."
-    text = "\n".join([INTRODUCTION.format(count=count), *(f"{part[0]}\n" for part in sections)])
-    (ROOT / "docs/reproduction.md").write_text(text, "utf-8")
+    main()

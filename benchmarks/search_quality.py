@@ -19,6 +19,7 @@ from gmmenum.model.spec import Spec
 from gmmenum.model.suit import suit
 
 CLOSE = 0.02
+FURTHER_STEPS = 10_000
 MOST_CLASSES = Settings().most_classes + 1
 FILES = {  # the first and last wave, the times unless they are even, and a covariate
     "alcohol": ("alc14", "alc16", None, "coa"),
@@ -53,13 +54,13 @@ def read(shared, name, model):
 
 
 def by_em(shared, case):
-    name, model, n_classes, n_starts = case
+    name, model, n_classes, n_starts, *further_steps = case
     (outcomes, times, covariates), spec = read(shared, name, model), MODELS[model]
     covariate = covariates[:, 0] if covariates.size else None
     mixture = Mixture(outcomes, times, covariate, spec.vary, spec.random == "none", n_classes)
     # A step costs about as much for each pattern as for a hundred people.
     is_large = len(mixture.groups) + len(outcomes) / 100 > 30
-    return mixture.best(n_starts // 4 if is_large else n_starts, np.random.default_rng(n_classes))
+    return mixture.best(n_starts // 4 if is_large else n_starts, np.random.default_rng(n_classes), *further_steps)
 
 
 def enumerated(shared, name, model, verdict_only, **settings):
@@ -134,7 +135,15 @@ def main():
         found = iter(
             run("search", by_default, [(*row, most[row], 1 + at) for row in rows for at in range(options.seeds)])
         )
-        report(rows, ems, {row: [next(found) for _ in range(options.seeds)] for row in rows})
+        seeds = {row: [next(found) for _ in range(options.seeds)] for row in rows}
+        # EM can creep along a ridge for thousands of steps. Where it alone leads, see whether it ends at a maximum.
+        ahead = [
+            (*case, FURTHER_STEPS)
+            for case in cases
+            if all(ems[case[:3]][0] > each.get(case[2], [np.inf])[0] + CLOSE for each in seeds[case[:2]])
+        ]
+        ems |= zip((case[:3] for case in ahead), run("em", by_em, ahead, options.em_cache / "em"), strict=True)
+        report(rows, ems, seeds)
 
 
 if __name__ == "__main__":

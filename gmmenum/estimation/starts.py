@@ -33,7 +33,7 @@ class Proposer:
     def fresh(self, parent: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Starts from scratch, and from `parent`, the best solution with one class fewer."""
         rows = self._add_class(np.broadcast_to(parent, (count, *parent.shape)), parent, rng)
-        rows[2::5] = self._scatter(len(rows[2::5]), rows.shape[1], rng)
+        rows[2::5] = self.scatter(len(rows[2::5]), rows.shape[1], rng)
         return self._loosen(rows, rng)
 
     def replace_class(self, rows: Floats, rng: np.random.Generator) -> Floats:
@@ -41,7 +41,7 @@ class Proposer:
         kept = rng.random(rows.shape[:2]).argsort(axis=1)[:, 1:]
         return self._loosen(self._add_class(rows[np.arange(len(rows))[:, None], kept], rows[0], rng), rng)
 
-    def _scatter(self, count: int, n_classes: int, rng: np.random.Generator) -> Floats:
+    def scatter(self, count: int, n_classes: int, rng: np.random.Generator) -> Floats:
         """Every class at a random person."""
         layout = self.layout
         rows = np.tile(self.yardstick, (count, n_classes, 1))

@@ -29,15 +29,17 @@ def test_the_papers_population(study, separation, pseudo_r2):
     coefficients = np.linalg.lstsq(predictors, outcomes)[0]
     _, gap, effects = coefficients @ np.linalg.pinv(LOADINGS).T
     covariance = np.cov(outcomes - predictors @ coefficients, rowvar=False)
-    j, k = np.triu_indices(5, 1)
-    psi = np.linalg.lstsq(np.column_stack([j**0, j + k, j * k]), covariance[j, k])[0][[[0, 1], [1, 2]]]
-    assert np.sqrt(gap @ np.linalg.solve(psi, gap)) == pytest.approx(separation, rel=0.05)
-    assert effects**2 / (effects**2 + np.diag(psi)) == pytest.approx([0.15, 0.05], abs=0.008)
-    growth = np.diag(LOADINGS @ (psi + np.outer(effects, effects)) @ LOADINGS.T)
-    assert growth / (np.diag(covariance) + (LOADINGS @ effects) ** 2) == pytest.approx([0.2] * 5, abs=0.004)
-    in_deviations = gap / np.sqrt([1, 0.03])
-    expected = [separation / 1.3, 0] if study == 1 else [in_deviations[0]] * 2
-    assert in_deviations == pytest.approx(expected, abs=0.04)
+    # Even a million people hardly fix so small a slope variance. So take Psi from the stated values, and test its fit.
+    deviations = np.sqrt([1, 0.01])
+    unexplained = deviations * np.sqrt([0.85, 0.95])
+    psi = np.outer(unexplained, unexplained) * [[1, 0.5512], [0.5512, 1]]
+    assert effects / deviations == pytest.approx(np.sqrt([0.15, 0.05]), abs=0.025)
+    growth = LOADINGS @ psi @ LOADINGS.T
+    residuals = 4 * (np.diag(growth) + (LOADINGS @ effects) ** 2)
+    assert covariance == pytest.approx(growth + np.diag(residuals), abs=0.025, rel=0.006)
+    direction = deviations * [1, 0 if study == 1 else 1.5]
+    expected = direction * separation / np.sqrt(direction @ np.linalg.solve(psi, direction))
+    assert gap / deviations == pytest.approx(expected / deviations, abs=0.05)
 
 
 def test_a_design_with_unequal_shares_a_binary_covariate_direct_effects_and_dropout():
