@@ -19,6 +19,7 @@ NO_GAIN = 0.005  # two classes that have not quite met can still show this much
 ROUNDS = (16, 48, 80, 128, 128)  # starts; later rounds are like the last
 DEFAULT_STARTS = sum(ROUNDS)
 N_LEADERS = 8
+LOCAL_WORK = 256_000  # starts times cells. Small samples have the most maxima, and get the most starts.
 
 
 def round_size(number: int) -> int:
@@ -54,19 +55,28 @@ class Search:
         """One more round: new starts, and variations on the leaders. `parent` has one class fewer."""
         rng, size = np.random.default_rng([*self.seed, self.n_rounds]), round_size(self.n_rounds)
         n_varied = size // 2 if np.isfinite(self.runs.best_merit) and self.n_rounds > 1 else 0
-        rows, double = proposer.fresh(parent, size - n_varied, rng), needs_double(self.problem, parent)
+        rows = proposer.fresh(parent, size - n_varied, rng)
         if n_varied:
             chosen = self.layout.rows(self._some_leaders(n_varied, rng).points)
             rows = np.concatenate([rows, proposer.replace_class(chosen, rng)])
         self.n_rounds += 1
-        self.add(Starts.from_rows(self.problem, rows, double), self.settings, incumbent)
+        self.add(Starts.from_rows(self.problem, rows, needs_double(self.problem, parent)), self.settings, incumbent)
         self.settle(incumbent)
-        if n_varied and np.isfinite(self.runs.best_merit) and set(self.layout.spec.vary) - {"means", "intercept"}:
-            origins = self._some_leaders(n_varied, rng)
-            starts = Starts.from_rows(self.problem, shake_class(self.problem, self.layout, origins.points, rng), double)
+        if self.n_rounds > 2 and set(self.layout.spec.vary) - {"means", "intercept"}:
+            self._move_one_class(parent, incumbent, proposer, rng)
+
+    def _move_one_class(self, parent: Floats, incumbent: float, proposer: Proposer, rng: np.random.Generator) -> None:
+        """A small class with its own variances or effects has many maxima, each with slightly different members."""
+        size = min(max(LOCAL_WORK // self.problem.work, 16), 256)
+        rows, least = proposer.seat_class(parent, size, rng), np.full(size, incumbent)
+        if np.isfinite(self.runs.best_merit):
+            origins = self._some_leaders(size, rng)
+            rows = np.concatenate([rows, shake_class(self.problem, self.layout, origins.points, rng)])
             # Falling back to where it began would be no evidence for a maximum.
-            self.add(starts, self.settings, incumbent, origins.merits + SAME_MAXIMUM)
-            self.settle(incumbent)
+            least = np.concatenate([least, origins.merits + SAME_MAXIMUM])
+        starts = Starts.from_rows(self.problem, rows, needs_double(self.problem, parent))
+        self.add(starts, self.settings, incumbent, least)
+        self.settle(incumbent)
 
     def _some_leaders(self, count: int, rng: np.random.Generator) -> Runs:
         best = leaders(self.runs.merits, N_LEADERS, apart=0.05)

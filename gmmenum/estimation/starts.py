@@ -41,6 +41,13 @@ class Proposer:
         kept = rng.random(rows.shape[:2]).argsort(axis=1)[:, 1:]
         return self._loosen(self._add_class(rows[np.arange(len(rows))[:, None], kept], rows[0], rng), rng)
 
+    def seat_class(self, parent: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Leave `parent` as it is, and add a class of a few people around a random one."""
+        new = np.where(self.layout.own, self._loosen(self.scatter(count, 1, rng), rng), parent[0])
+        new[:, 0, self.means] = self.own_means[rng.integers(self.n_people, size=count)]
+        new[:, 0, -1] = np.logaddexp.reduce(parent[:, -1]) + np.log(7 / self.n_people)
+        return leave_boundary(self.layout, np.hstack([np.broadcast_to(parent, (count, *parent.shape)), new]))
+
     def scatter(self, count: int, n_classes: int, rng: np.random.Generator) -> Floats:
         """Every class at a random person."""
         layout = self.layout
@@ -106,10 +113,7 @@ class Proposer:
 
 
 def shake_class(problem: Problem, layout: Layout, points: Floats, rng: np.random.Generator) -> Floats:
-    """Move one class of each solution, most often a small one, by 4 to 24 standard errors.
-
-    A small class with its own variances or effects has many maxima, each with slightly different members.
-    """
+    """Move one class of each solution, most often a small one, by 4 to 24 standard errors."""
     rows, each = layout.rows(points), np.arange(len(points))
     sizes = problem.likelihood(layout.n_classes).class_sizes(points).clip(1)
     chosen = (rng.gumbel(size=sizes.shape) - np.log(sizes)).argmax(axis=1)
