@@ -14,7 +14,7 @@ from gmmenum.wording import classes
 Limit = tuple[Confidence, str]
 OVERWHELMING = 40  # BIC points
 STABILITY = "gmmenum compare shows how stable they are."
-POWER = "gmmenum power shows what sample would settle it."
+POWER = "gmmenum power --classes {} shows what sample would find such classes."
 
 
 def limits(conclusion: Conclusion, settings: Settings, range_given: bool) -> list[Limit]:
@@ -39,7 +39,8 @@ def _checked(judgement: Judgement, rule_count: int) -> Limit:
         if judgement.grounds == "rule" and support.count() > 1:
             return "low", f"The check finds {classes(support.count())} where the rule finds one. See gmmenum compare."
         if judgement.grounds == "rule":
-            return "low", f"There is no evidence of distinct classes, but close ones could not be seen. {POWER}"
+            unseen = "There is no evidence of distinct classes, but close ones could not be seen."
+            return "low", f"{unseen} {POWER.format(2)}"
         if support.is_firm:
             return (
                 "moderate",
@@ -79,23 +80,24 @@ def _near_tie(judgement: Judgement, count: int) -> str:
     rival, lead = min(support.models, key=lambda model: model.bic(fewer)), support.margin(count)
     smaller = classes(fewer) + f" with {rival.name}" * bool(rival.names)
     if lead < -DECISIVE:
-        return f"BIC finds no support for {count} classes: it prefers {smaller}. {POWER}"
+        return f"BIC finds no support for {count} classes: it prefers {smaller}. {POWER.format(count)}"
     return (
         f"It is a near tie between {count} classes and {smaller} ({abs(lead):.0f} BIC points apart): a small or close "
-        f"class and one skewed or heavy-tailed population look alike. Report both. {POWER}"
+        f"class and one skewed or heavy-tailed population look alike. Report both. {POWER.format(count)}"
     )
 
 
 def _unchecked(evidence: Evidence, settings: Settings) -> Limit:
     if evidence.fit.entropy is None:
-        return "low", f"One class means a lack of evidence for more: close classes cannot be seen. {POWER}"
+        return "low", f"One class means a lack of evidence for more: close classes cannot be seen. {POWER.format(2)}"
+    power = POWER.format(evidence.fit.classes)
     if evidence.entropy < ENOUGH_ENTROPY:
         return (
             "low",
-            f"The classes overlap heavily (entropy {evidence.entropy:.2f}), and then the count is often wrong. {POWER}",
+            f"The classes overlap heavily (entropy {evidence.entropy:.2f}), and then the count is often wrong. {power}",
         )
     if not evidence.agree("abic", "bic"):
-        return "low", f"Without both BIC and ABIC behind it, a count is often wrong. {POWER}"
+        return "low", f"Without both BIC and ABIC behind it, a count is often wrong. {power}"
     remedy = "It could not be run on these data." if settings.check else "Leave out --no-check to try that."
     return "moderate", f"Skew, heavy tails or a floor could make these classes, and only the check would tell. {remedy}"
 

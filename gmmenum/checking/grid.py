@@ -36,7 +36,7 @@ def grid(data: Observations, stated: Spec, lists: Mapping[str, Sequence[object]]
             check_choice(name, str(value), CHOICES[name])
     if prod(map(len, options.values())) > MOST_MODELS:
         raise InputError(f"These lists make more than {MOST_MODELS:,} models, which is the limit. Shorten them.")
-    found, faults = dict[Spec, Changes](), []
+    found, faults, used = dict[Spec, Changes](), dict[tuple[str, object], InputError](), set[tuple[str, object]]()
     for values in product(*options.values()):
         changes = dict(zip(options, values, strict=True))
         if changes["growth"] not in ("piecewise", "spline"):
@@ -44,11 +44,14 @@ def grid(data: Observations, stated: Spec, lists: Mapping[str, Sequence[object]]
         try:
             spec = suit(replace(stated, **changes), data)  # type: ignore[arg-type]
         except InputError as error:
-            faults.append(error)
+            faults = dict.fromkeys(changes.items(), error) | faults
         else:
             found.setdefault(canonical(spec), tuple(changes.items()))
-    if not found:
-        raise faults[0]
+            used.update(changes.items())
+    # Left out in silence, a value that the user asked for would seem to have lost.
+    for (name, value), fault in faults.items():
+        if not found or (name in lists and (name, value) not in used):
+            raise fault
     return {changes: spec for spec, changes in found.items()}
 
 

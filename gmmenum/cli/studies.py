@@ -30,9 +30,7 @@ Reps = Annotated[int | None, option("Data sets in each condition. Default: the d
 Sizes = Annotated[list[str] | None, option("Sample sizes, such as 200,400,800.", "LIST", "--n")]
 Separations = Annotated[list[str] | None, option("Class separations (MD). Default: the design's.", "LIST")]
 PseudoR2s = Annotated[list[str] | None, option("The covariates' pseudo-R2 for class. Default: the design's.", "LIST")]
-Starts = Annotated[
-    int | None, option("Random starts in each round of the search. Default: the design's or result's.", "INT")
-]
+Starts = Annotated[int | None, option("The least number of random starts. Default: the design's or result's.", "INT")]
 Draws = Annotated[int | None, option("Most BLRT draws; 0 skips the test. Default: the design's or result's.", "INT")]
 Scheduler = Annotated[str | None, option("Run on the Dask scheduler at this address.", "ADDRESS")]
 Out = Annotated[Path | None, option("Keep the replications, summaries and a figure here.", "DIR")]

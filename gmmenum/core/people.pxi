@@ -1,4 +1,4 @@
-# The definition of the likelihood for continuous outcomes, person by person. docs/methods.md derives the gradient.
+# The definition of the likelihood for continuous outcomes, person by person. docs/architecture.md derives the gradient.
 
 cdef inline Solved solved_skewness(Model* model, Workspace* work, int k) noexcept nogil:
     return solution(work, k if model.n_covariances > 1 else 0)

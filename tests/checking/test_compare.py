@@ -86,3 +86,10 @@ def test_one_class_counts_once_whatever_may_vary():
     (ranking,) = gmmenum.compare(example_frame(gap=0), "y1..y5", classes="1..2", jobs=1, **lists).rankings
     assert [model.classes for model in ranking.models] == [1, 1, 1]
     assert "the best 1 model" in ranking.verdict
+
+
+def test_a_listed_value_that_suits_no_model_is_refused():
+    frame = example_frame()
+    frame["y1"] -= 10
+    with pytest.raises(gmmenum.InputError, match="log needs an outcome above 0"):
+        gmmenum.compare(frame, "y1..y5", transform="none,log")
