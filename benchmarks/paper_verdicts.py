@@ -10,7 +10,7 @@ from gmmenum.enumeration.criteria import MAIN
 from gmmenum.montecarlo.outcome import BETWEEN
 
 AGREES, WITHIN_ERROR, DIFFERS = "agrees", "within error", "differs"
-ASSUMED = "assumed values"
+ASSUMED, FAILED = "assumed values", "5% of runs failing"
 WITH_BLRT = ("BLRT", "tests", "all criteria", "best criterion", "Freeing")  # words of the statements that rest on it
 
 
@@ -39,6 +39,8 @@ def changes(study, run, habits):
     for habit, changed in habits.items():
         plain = run.take(range(changed.shape[DATA_SET]), axis=DATA_SET)
         pairs[habit] = Figures.of(study, [plain, np.where(np.isnan(changed), plain, changed)])
+    # The paper does not say how many runs failed, or how it scored them.
+    pairs[FAILED] = Figures.of(study, [run, run * (np.random.default_rng(0).random((*run.shape[:-1], 1)) > 0.05)])
     return pairs
 
 
