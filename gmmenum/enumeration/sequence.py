@@ -13,7 +13,16 @@ from gmmenum.estimation.maximum import Maximum, best_maximum, made_finite, one_c
 from gmmenum.estimation.one_class import fit_one_class
 from gmmenum.estimation.optimise import ROUGH, OptimiserSettings, Starts
 from gmmenum.estimation.problem import Problem
-from gmmenum.estimation.search import DEFAULT_STARTS, NO_GAIN, Search, leaders, needs_double, round_size, rounds_for
+from gmmenum.estimation.search import (
+    DEFAULT_STARTS,
+    NO_GAIN,
+    ROUNDS,
+    Search,
+    leaders,
+    needs_double,
+    round_size,
+    rounds_for,
+)
 from gmmenum.estimation.starts import Proposer
 from gmmenum.model.blocks import Variables, count_parameters, parameter_blocks
 from gmmenum.model.observations import Indices, Observations
@@ -93,17 +102,22 @@ class ModelSequence:
         self.searches[count].explore(*self.best_so_far(count - 1), self.proposer)
 
     def search(self, most_classes: int, n_starts: int, progress: Callable[[int, float], None]) -> None:
-        """Every count gets a round before any gets another, so that more starts only ever add to fewer."""
+        """Each count builds on the one below. So `n_starts` may say where the rounds end, but never their order."""
         counts, n_rounds = range(2, most_classes + 1), rounds_for(n_starts)
-        for number in range(n_rounds):
+
+        def unsettled(least_rounds: int) -> list[int]:
+            return [k for k in counts if not is_settled(self.searches[k], self.best_so_far(k - 1)[1], least_rounds)]
+
+        number = 0
+        while number < n_rounds or unsettled(n_rounds):
             for count in counts:
-                self.explore(count)
-                progress(count, round_size(number) / sum(map(round_size, range(n_rounds))))
-        while unsettled := [
-            k for k in counts if not is_settled(self.searches[k], self.best_so_far(k - 1)[1], n_rounds)
-        ]:
-            for count in unsettled:
-                self.explore(count)
+                if count not in self.searches or self.searches[count].n_rounds <= number:
+                    self.explore(count)
+                progress(count, (number < n_rounds) * round_size(number) / sum(map(round_size, range(n_rounds))))
+            number += 1
+            while number >= len(ROUNDS) and (behind := unsettled(number)):
+                for count in behind:
+                    self.explore(count)
 
     def start_from(self, nested: "ModelSequence") -> None:
         """DE-GMM also starts from GP-GMM's leaders, so that it never does worse."""

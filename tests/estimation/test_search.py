@@ -1,6 +1,7 @@
 """The search finds the solution that a researcher would accept, and says what is odd about it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,16 @@ def test_a_small_class_with_its_own_residuals_gets_its_best_members(shared, seed
     frame = pd.read_csv(shared / "reference" / "curran_anti.csv")
     options = {"waves": "anti1..anti4", "vary": "means,residuals", "classes": 5, "starts": 400, "seed": seed}
     assert quick(frame, **options).analysis.fits[0].loglik == pytest.approx(-2437.28, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_longer_search_begins_as_every_shorter_one(seed, monkeypatch):
+    options = {"vary": ("means", "covariance", "residuals")}
+    explore, orders = ModelSequence.explore, []
+    monkeypatch.setattr(ModelSequence, "explore", lambda self, count: (orders[-1].append(count), explore(self, count)))
+    for starts in 16, 64, 400, 700:
+        orders.append([])
+        problem = problem_of(example_frame(60, seed, gap=0), options)[1]
+        ModelSequence(problem, seed).search(4, starts, lambda count, share: None)
+    for shorter, longer in pairwise(orders):
+        assert longer[: len(shorter)] == shorter
