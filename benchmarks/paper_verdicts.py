@@ -70,4 +70,5 @@ def verdicts(study, run, pairs, settings):
             causes += [ASSUMED] * bool(holds.any())
         verdict = AGREES if finding.holds[0] else WITHIN_ERROR if statement_agrees(finding) else DIFFERS
         bounds, ranks_de = interval(own[name].figures), "DE is" in name or "than DE" in name
+        bounds = bounds.clip(0 if "η²" in name else None, 100)
         yield Verdict(study, name, finding.text, finding.figures[0], bounds, verdict, causes, elsewhere, None, ranks_de)

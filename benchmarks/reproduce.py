@@ -86,7 +86,7 @@ def alike_table(replications):
         rows.append([f"Ratio, {count} against {count - 1}: correlation; median gap; 99th percentile", figures])
     picks = [by_model(replications, replications[name].fillna(0)) for name in MAIN]
     same = "; ".join(f"{100 * (each['gp'] == each['de']).mean():.1f}" for each in picks)
-    return table([*rows, [f"The same count, %: {'; '.join(MAIN).upper()}", same]], ["GP-GMM against DE-GMM", ""])
+    return table([*rows, [f"The same count, %: {'; '.join(MAIN).upper()}", same]], ["Over all data sets", ""])
 
 
 def kept_outcome(study, runs):
@@ -113,8 +113,13 @@ def main():
             f"[figure](study{study}/figure.png); [the ANOVA](study{study}/anova.csv).",
             findings_table([each for each in own if each.paper]),
             findings_table([each for each in own if not each.paper]),
+            "### GP-GMM against DE-GMM",
             alike_table(replications),
+            "### Mplus's habits",
             habits_table(habits, run),
+            "### The assumed values",
+            "The distance is the root mean square gap from the paper's effect sizes for AIC, BIC and ABIC. Settings "
+            "with BIC under 90 in the last column play no part in the tables above.",
             table(*ranking(study, settings)),
         ]
         found, ratios = found + own, [*ratios, likelihood_ratios(replications, 2)]
