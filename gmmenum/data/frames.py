@@ -33,9 +33,13 @@ def from_arrow(source: Any) -> pd.DataFrame:
 
     table = pa.table(source)
     for at, field in enumerate(table.schema):
-        # Only pandas gives an order to unordered categories. Elsewhere it is that of the rows.
-        if pa.types.is_dictionary(field.type) and not field.type.ordered and not table.schema.pandas_metadata:
-            table = table.set_column(at, field.name, table[at].to_pandas().astype(object).pipe(pa.array))
+        if pa.types.is_dictionary(field.type):
+            # Polars gives unsigned indices, which older versions of PyArrow cannot pass to pandas.
+            column = table[at].cast(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+            # Only pandas gives an order to unordered categories. Elsewhere it is that of the rows.
+            if not field.type.ordered and not table.schema.pandas_metadata:
+                column = column.to_pandas().astype(object).pipe(pa.array)
+            table = table.set_column(at, field.name, column)
     frame: pd.DataFrame = table.to_pandas()
     return frame
 
