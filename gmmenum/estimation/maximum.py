@@ -124,6 +124,8 @@ def made_finite(problem: Problem, maximum: Maximum) -> Maximum:
         return maximum
     values, vectors = np.linalg.eigh(problem.information(maximum.n_classes, maximum.point, among, maximum.n_nodes))
     weak = values < 100 * NO_INFORMATION
+    if not weak.any():
+        return maximum
     directions = vectors[:, weak].T @ np.eye(layout.n_parameters)[among]
     # The optimiser may stop on the way up, where some curvature is left. A step further on is then no lower.
     points = maximum.point + np.concatenate([np.zeros((1, layout.n_parameters)), directions, -directions])
